@@ -1,9 +1,5 @@
 #!/usr/bin/env node
-import module from 'node:module';
-
-// Node 22 and later can keep compiled code between runs. It covers only what is imported afterwards.
-(module as { enableCompileCache?: () => void }).enableCompileCache?.();
-const { run } = await import('./run.ts');
+import { run } from './run.ts';
 
 const controller = new AbortController();
 const EXIT_ON_SECOND_SIGNAL = { SIGINT: 130, SIGTERM: 143 };
@@ -27,7 +23,7 @@ process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => {
   process.stderr.write(`Error: The output could not be written (${code})\n`);
 });
 
-const code = await run(process.argv.slice(2), {
+run(process.argv.slice(2), {
   cwd: process.cwd(),
   env: process.env,
   stdout: process.stdout,
@@ -42,8 +38,8 @@ const code = await run(process.argv.slice(2), {
       process.exit(1);
     });
   },
+}).then(async (code) => {
+  // Exiting outright spares the wait for sockets and timers that drivers leave behind.
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit(outputLost ? 1 : code);
 });
-
-// Exiting outright spares the wait for sockets and timers that drivers leave behind.
-await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
-process.exit(outputLost ? 1 : code);

@@ -1,14 +1,19 @@
 /** Bundles the command line into dist/. With `--clean`, removes at once whatever earlier builds left there. */
+import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
-import { basename, join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import { basename, join, resolve } from 'node:path';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
 import manifest from '../package.json' with { type: 'json' };
+import { bytecodeOf, loadBundle, scripts } from './bundle-loader.ts';
+import { rehearse } from './rehearsal.ts';
 
-const DIST = 'dist';
-const ENTRY = 'sinkform.js';
-/** A command that is running may still import a chunk of the build that it started with. */
-const KEEP_OLD_CHUNKS_MS = 60 * 60 * 1000;
+const DIST = resolve('dist');
+/** A command that is running may still load a bundle of the build that it started with. */
+const KEEP_OLD_BUNDLES_MS = 60 * 60 * 1000;
+
+/** Each of these only passes a large library on, and becomes a bundle of its own, to be loaded on first use. */
+const LIBRARIES = ['core/staging/engine.ts', 'providers/sqlserver/tds/driver.ts'];
 
 /** Plain JavaScript that most runs need. One bundled file loads several times faster than a package's many. */
 const BUNDLED = new Set([
@@ -24,6 +29,7 @@ const BUNDLED = new Set([
   'picocolors',
   'picomatch',
   'tedious',
+  'web-tree-sitter',
   'write-file-atomic',
   'yargs',
 ]);
@@ -39,32 +45,69 @@ const tediousWithoutIdentity: Plugin = {
   },
 };
 
-const { outputFiles, metafile } = await build({
-  entryPoints: { sinkform: 'cmd/main.ts' },
-  outdir: DIST,
-  chunkNames: '[name]-[hash]',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20.19',
-  external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.has(name)),
-  alias: { 'string-width': './cmd/views/width.ts' },
-  plugins: [tediousWithoutIdentity],
-  // What bundled CommonJS expects to find.
-  banner: { js: `const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);` },
-  define: { __filename: 'import.meta.filename' },
-  // Names are kept, for stack traces.
-  minifySyntax: true,
-  minifyWhitespace: true,
-  metafile: true,
-  write: false,
-  logLevel: 'warning',
-}).catch(() => process.exit(1));
+/** The bundle of each module that has one, by the module's path. */
+const bundles = new Map<string, string>();
+const inputs = new Set<string>();
+const written = new Set<string>();
+
+const inOtherBundles: Plugin = {
+  name: 'in-other-bundles',
+  setup({ onResolve }) {
+    onResolve({ filter: /\.ts$/ }, ({ path, resolveDir }) => {
+      const bundle = bundles.get(resolve(resolveDir, path));
+      return bundle ? { path: `./${bundle}`, external: true } : undefined;
+    });
+  },
+};
+
+async function write(name: string, content: string | Buffer, mode = 0o644): Promise<void> {
+  written.add(name);
+  await writeFileAtomic(join(DIST, name), content, { fsync: false, mode });
+}
+
+async function compile(entry: string, options: BuildOptions): Promise<string> {
+  const { outputFiles, metafile } = await build({
+    entryPoints: [entry],
+    bundle: true,
+    format: 'cjs',
+    platform: 'node',
+    target: 'node20.19',
+    supported: { 'dynamic-import': false },
+    external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.has(name)),
+    alias: {
+      'string-width': './cmd/views/width.ts',
+      'web-tree-sitter': './node_modules/web-tree-sitter/web-tree-sitter.cjs',
+    },
+    plugins: [tediousWithoutIdentity, inOtherBundles],
+    // Names are kept, for stack traces.
+    minifySyntax: true,
+    minifyWhitespace: true,
+    logLevel: 'warning',
+    ...options,
+    metafile: true,
+    write: false,
+  }).catch(() => process.exit(1));
+  for (const input of Object.keys(metafile.inputs)) inputs.add(input);
+  return outputFiles[0]?.text ?? '';
+}
+
+/** A bundle is named by its content, so that bytecode never meets any source but its own. */
+async function bundle(entry: string): Promise<string> {
+  const head = `(function (module, exports, require, __filename, __dirname) { 'use strict';`;
+  const text = await compile(entry, {
+    banner: { js: `${head} const __url = require('node:url').pathToFileURL(__filename).href;` },
+    footer: { js: '})' },
+    define: { 'import.meta.url': '__url' },
+  });
+  const name = `${basename(entry, '.ts')}-${createHash('sha256').update(text).digest('hex').slice(0, 12)}.cjs`;
+  bundles.set(resolve(entry), name);
+  await write(name, text);
+  return name;
+}
 
 /** Bundled packages' licences travel with their code. */
 async function licences(): Promise<string> {
-  const folders = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+  const folders = [...inputs].flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
   const texts = [...new Set(folders)].sort().map(async (folder) => {
     const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name));
     return `${basename(folder)}\n\n${file ? await readFile(join(folder, file), 'utf8') : ''}`;
@@ -72,18 +115,27 @@ async function licences(): Promise<string> {
   return (await Promise.all(texts)).join('\n\n');
 }
 
-const files = new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
-files.set('licenses.txt', await licences());
-const write = (name: string): Promise<void> =>
-  writeFileAtomic(join(DIST, name), files.get(name) ?? '', { fsync: false, mode: name === ENTRY ? 0o755 : 0o644 });
-
-// Chunks are named by their content and the entry point goes last, so no command ever sees half a build.
 await mkdir(DIST, { recursive: true });
-await Promise.all([...files.keys()].filter((name) => name !== ENTRY).map(write));
-await write(ENTRY);
+for (const library of LIBRARIES) loadBundle(join(DIST, await bundle(library)));
+const program = await bundle('cmd/run.ts');
+await rehearse((loadBundle(join(DIST, program)) as typeof import('../cmd/run.ts')).run);
+for (const [path, script] of scripts) await write(bytecodeOf(basename(path)), script.createCachedData());
+await write('licenses.txt', await licences());
+await write('package.json', JSON.stringify({ type: 'commonjs' }));
 
-const oldest = process.argv.includes('--clean') ? Infinity : Date.now() - KEEP_OLD_CHUNKS_MS;
-for (const name of (await readdir(DIST)).filter((found) => !files.has(found))) {
+const throughLoader: Plugin = {
+  name: 'through-loader',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /cmd.run\.ts$/ }, () => ({
+      contents: `import { loadBundle } from '../scripts/bundle-loader.ts';
+        export const { run } = loadBundle(require('node:path').join(__dirname, '${program}'));`,
+    })),
+};
+// The entry point goes last, so no command ever sees half a build.
+await write(basename(manifest.bin.sinkform), await compile('cmd/main.ts', { plugins: [throughLoader] }), 0o755);
+
+const oldest = process.argv.includes('--clean') ? Infinity : Date.now() - KEEP_OLD_BUNDLES_MS;
+for (const name of (await readdir(DIST)).filter((found) => !written.has(found))) {
   const found = await stat(join(DIST, name)).catch(() => undefined);
   if (found && found.mtimeMs < oldest) await rm(join(DIST, name), { recursive: true, force: true });
 }

@@ -1,2 +1,2 @@
 /** DuckDB, to be loaded on first use. A bundled CommonJS package keeps its names only through a static import. */
-export { DuckDBInstance } from '@duckdb/node-api';
+export { DuckDBDataChunk, DuckDBInstance } from '@duckdb/node-api';

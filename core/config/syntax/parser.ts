@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
 import { Language, type Node, Parser } from 'web-tree-sitter';
@@ -8,7 +9,9 @@ import { locateFaults } from './locate-faults.ts';
 import { SourceFile } from './source-file.ts';
 import type { Body, Expression } from './tree.ts';
 
+const RUNTIME = 'web-tree-sitter/web-tree-sitter.wasm';
 const GRAMMAR = '@tree-sitter-grammars/tree-sitter-hcl/tree-sitter-hcl.wasm';
+const WASM_FLAGS = ['wasm-dynamic-tiering', 'wasm-tier-up', 'wasm-lazy-compilation'];
 const TEMPLATE_END = 'END_OF_SINKFORM_TEMPLATE';
 const CONTROL_CHARACTER = /[^\P{Cc}\t\n]/u;
 
@@ -25,10 +28,13 @@ export class HclParser {
 
   static load(): Promise<HclParser> {
     loading ??= (async () => {
-      // Optimising the grammar's WebAssembly would take several times as long as all the parsing.
-      setFlagsFromString('--wasm-tiering-budget=2000000000');
-      await Parser.init();
-      const language = await Language.load(createRequire(import.meta.url).resolve(GRAMMAR));
+      const { resolve } = createRequire(import.meta.url);
+      // Optimising the grammar's WebAssembly would take several times as long as all the parsing, so it is compiled
+      // once and plainly. The flags are put back, since V8 takes bytecode only under those that it was made with.
+      setFlagsFromString(WASM_FLAGS.map((flag) => `--no-${flag}`).join(' '));
+      await Parser.init({ wasmBinary: readFileSync(resolve(RUNTIME)) });
+      const language = await Language.load(readFileSync(resolve(GRAMMAR)));
+      setFlagsFromString(WASM_FLAGS.map((flag) => `--${flag}`).join(' '));
       return new HclParser(new Parser().setLanguage(language));
     })();
     return loading;

@@ -1,5 +1,6 @@
-import { type DuckDBAppender, DuckDBDataChunk } from '@duckdb/node-api';
+import type { DuckDBAppender } from '@duckdb/node-api';
 import duckdb, { type Vector } from '@duckdb/node-bindings';
+import { DuckDBDataChunk } from '../../../core/staging/engine.ts';
 import { TOKEN, TYPE, UNBOUNDED, type Wire } from './wire.ts';
 
 /** Takes the rows out of a TDS reply, and appends the parts of their values to a DuckDB table. */
