@@ -46,12 +46,14 @@ const NUMBER_WITNESSES = {
   point: `[+-]?[0-9]{1,3}([,'’][0-9]{3}[0-9,.'’]*|([ \u00a0\u202f][0-9]{3})+\\.[0-9]+)`,
   comma: `[+-]?[0-9]*(,[0-9]|[. \u00a0\u202f][0-9]{3}\\b)[0-9,. \u00a0\u202feE+-]*`,
 };
+/** Any character beyond ASCII passes for one. `\pL` would take longer to compile than a small load takes. */
+const LETTER = '[^\\x00-@\\[-`{-\\x7f]';
 /** Looser than what is read, so as to notice other languages' months too. */
 const LOCAL_DATES = [
   '[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4}',
   '[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}',
-  '\\pL{3,9}\\.? [0-9]{1,2},? [0-9]{4}',
-  '[0-9]{1,2}\\.?[- ]\\pL{3,9}\\.?[- ][0-9]{4}',
+  `${LETTER}{3,9}\\.? [0-9]{1,2},? [0-9]{4}`,
+  `[0-9]{1,2}\\.?[- ]${LETTER}{3,9}\\.?[- ][0-9]{4}`,
 ];
 const LAKHS = '[0-9]{1,2}(,[0-9]{2})+,[0-9]{3}(\\.[0-9]+)?';
 const FIGURE = '[0-9][0-9,.]*';
@@ -142,9 +144,11 @@ export const OBSERVED = {
   longNumber: LONG_OR_SCALED,
   // $5, 5 %, (5), 5-, +5.5, 5,00,000 and the minus sign of typesetters.
   dressedNumber: `[-−(]?\\p{Sc} ?-?${FIGURE}\\)?|[-−]?${FIGURE}\\pZ?[%\\p{Sc}]|\\(${FIGURE}\\)|${FIGURE}-|−${FIGURE}|\\+[0-9]+\\.[0-9]+|${LAKHS}`,
-  localDate: `(\\pL+\\.?,? )?(${LOCAL_DATES.join('|')})(,?[ T][0-9]{1,2}[:.][0-9].{0,30})?`,
+  localDate: `(${LETTER}+\\.?,? )?(${LOCAL_DATES.join('|')})(,?[ T][0-9]{1,2}[:.][0-9].{0,30})?`,
   longFraction: `${TIME_WITNESSES.iso}:[0-9]{2}[.,][0-9]{7}0*[1-9].*`,
   shortYear: TIME_WITNESSES.shortYear,
+  shortList: '[1-9][0-9]*(,[1-9])?',
+  version: '[0-9]{4}\\.([1-9]\\.[0-9]{1,2}|[0-9]{1,2}\\.[1-9])',
   nullMarker: '(?i)\\(?null\\)?|n/?a|#n/a|na[nt]|none|nil|\\\\N|--?|\\?',
 };
 
@@ -158,7 +162,7 @@ export interface Verdict {
 }
 
 export interface NearMiss {
-  readonly cause: 'markers' | 'strays' | 'digits' | 'separators' | 'signs' | 'json-kinds' | 'dates';
+  readonly cause: 'markers' | 'strays' | 'digits' | 'separators' | 'signs' | 'json-kinds' | 'dates' | 'versions';
   /** The reading that some values failed. */
   readonly reading?: Reading;
 }
@@ -227,6 +231,9 @@ export function decide(
   if (best === undefined || (mayBeText && !profile.misfits.includes(0)))
     return asText(question, best, profile, support);
 
+  if (mayBeText && profile.seen.version > 0)
+    return { reading: readingOf(TEXT, support), nearly: { cause: 'versions' } };
+
   const spelling = spellingProved(best, profile);
   const rival = readings.find((reading) => spelling !== undefined && reading.spelling === RIVALS[spelling]);
   const attested = (name: string | undefined): boolean =>
@@ -238,8 +245,9 @@ export function decide(
     return decide(question, candidates, { ...profile, misfits }, evidence, support);
   }
   if (!rival) {
-    // Beside decimal points, "1,2" is a list; and between commas, 10.100.200 is an address.
-    const unlikely = evidence.has('point') || (isInteger(best.type) && !evidence.has('comma'));
+    // Between commas, "1,2" may be a list and 10.100.200 an address, unless another column has decimal commas.
+    const mayBeCodes = isInteger(best.type) || profile.seen.shortList === profile.values;
+    const unlikely = evidence.has('point') || (mayBeCodes && !evidence.has('comma'));
     const inferredComma = mayBeText && spelling === 'comma' && csv !== 'semicolon';
     if (!inferredComma || !unlikely) return { reading: best, spelling };
     return { reading: readingOf(TEXT, support), nearly: { cause: 'separators' } };

@@ -45,7 +45,7 @@ const LAYOUTS: Readonly<Record<string, readonly Layout[]>> = {
 /** What a value looks like that needs each spelling. */
 export const TIME_WITNESSES = {
   iso: `${DATE}.*`,
-  named: `(?:[0-9]{4}[/.][0-9]|[0-9]{4}-[0-9]-|[0-9]{4}-[0-9]{2}-(?:[0-9]\\b|[0-9]{2} (?:[0-9]:|.*[Mm]$))|${MONTH_NAME}\\.? [0-9]|[0-9]{1,2}[- ]${MONTH_NAME}).*`,
+  named: `(?:[0-9]{4}[/.][0-9]{1,2}[-/.]|[0-9]{4}-[0-9]-|[0-9]{4}-[0-9]{2}-(?:[0-9]\\b|[0-9]{2} (?:[0-9]:|.*[Mm]$))|${MONTH_NAME}\\.? [0-9]|[0-9]{1,2}[- ]${MONTH_NAME}).*`,
   dmy: `${DAY_FIRST.pattern}.*`,
   mdy: `${MONTH_FIRST.pattern}.*`,
   shortYear: `(?:[0-3]?[0-9]/[0-3]?[0-9]/|[0-3][0-9]\\.[01][0-9]\\.|[0-3]?[0-9][- ]${MONTH_NAME}[- ])[0-9]{2}${CLOCK}`,

@@ -1,6 +1,6 @@
 import { matches } from '../schema/expression.ts';
 import { type Candidate, OBSERVED, type Profile } from '../schema/inference.ts';
-import { cellText, type ReadingSupport, readText } from '../schema/reading.ts';
+import { cellText, type Reading, type ReadingSupport, readText } from '../schema/reading.ts';
 import type { Part } from './input/model.ts';
 import { cellOf, type Slot } from './slot.ts';
 import type { Workbench } from './workbench.ts';
@@ -11,6 +11,11 @@ const SAMPLED_PARTS = 8;
 export interface ProfileRequest {
   readonly slot: Slot;
   readonly candidates: readonly Candidate[];
+}
+
+interface Trial {
+  readonly slot: number;
+  readonly reading: Reading;
 }
 
 /** All the requested fields as one column, so that the size of a query does not grow with their number. */
@@ -24,7 +29,7 @@ function stacked(parts: readonly Part[], requests: readonly ProfileRequest[], sa
       ${cells.some(({ blankIsNull }) => blankIsNull)} AS csv
       FROM (FROM ${part.relation} ${sample ? `LIMIT ${rows}` : ''})`;
   });
-  return `SELECT slot, v, csv AND trim(v) = '' AS blank FROM (${selects.join(' UNION ALL ')}) WHERE v IS NOT NULL`;
+  return `SELECT slot, v, trim(v) AS bare, csv AND bare = '' AS blank FROM (${selects.join(' UNION ALL ')}) WHERE v IS NOT NULL`;
 }
 
 async function countBySlot(
@@ -40,6 +45,26 @@ async function countBySlot(
   return (slot, condition) => Number(bySlot.get(slot)?.[conditions.indexOf(condition)] ?? 0);
 }
 
+async function countMisfits(
+  workbench: Workbench,
+  values: string,
+  tried: readonly Trial[],
+  support: ReadingSupport,
+  commonOnly: boolean,
+): Promise<Map<Reading, number>> {
+  if (tried.length === 0) return new Map();
+  // A seventh digit makes no column text where only six are held: the conversion refuses it by name.
+  const finest = { ...support, timestampPrecision: 7 };
+  const testOf = (reading: Reading): string => `${readText('v', { ...reading, commonOnly }, finest)} IS NULL`;
+  const tests = tried.map(({ slot, reading }) => ({ slot, reading, test: testOf(reading) }));
+  const slotsByTest = new Map<string, number[]>();
+  for (const { slot, test } of tests) slotsByTest.set(test, [...(slotsByTest.get(test) ?? []), slot]);
+  const guarded = (test: string): string =>
+    `CASE WHEN NOT blank AND slot IN (${slotsByTest.get(test)?.join(', ')}) THEN ${test} ELSE false END`;
+  const misfits = await countBySlot(workbench, values, [...slotsByTest.keys()].map(guarded));
+  return new Map(tests.map(({ slot, reading, test }) => [reading, misfits(slot, guarded(test))]));
+}
+
 /** Tries each field's candidates on its values: those of every row, or of the first few. */
 export async function profileFields(
   workbench: Workbench,
@@ -50,31 +75,30 @@ export async function profileFields(
 ): Promise<Profile[]> {
   const query = stacked(parts, requests, sample);
   const values = sample ? await workbench.materialise('sample', query) : `(${query})`;
-  const like = (pattern: string): string => matches('trim(v)', pattern);
+  const like = (pattern: string): string => matches('bare', pattern);
   const witnesses = requests.flatMap(({ candidates }) => candidates.flatMap(({ witness }) => witness ?? []));
   const patterns = [...new Set([...witnesses, ...Object.values(OBSERVED)])];
   const seen = await countBySlot(workbench, values, ['blank', 'NOT blank', ...patterns.map(like)]);
 
-  // A seventh digit makes no column text where only six are held: the conversion refuses it by name.
-  const finest = { ...support, timestampPrecision: 7 };
-  const slotsByTest = new Map<string, number[]>();
-  const tests = requests.map(({ candidates }, slot) =>
-    candidates.map(({ reading, witness }) => {
-      if (witness !== undefined && seen(slot, like(witness)) === 0) return undefined;
-      const test = `${readText('v', reading, finest)} IS NULL`;
-      slotsByTest.set(test, [...(slotsByTest.get(test) ?? []), slot]);
-      return test;
-    }),
+  const tried = requests.flatMap(({ candidates }, slot) =>
+    candidates
+      .filter(({ witness }) => witness === undefined || seen(slot, like(witness)) > 0)
+      .map(({ reading }) => ({ slot, reading })),
   );
-  const guarded = (test: string): string =>
-    `CASE WHEN NOT blank AND slot IN (${slotsByTest.get(test)?.join(', ')}) THEN ${test} ELSE false END`;
-  const misfits =
-    slotsByTest.size > 0 ? await countBySlot(workbench, values, [...slotsByTest.keys()].map(guarded)) : seen;
+  // The SQL for uncommon forms costs more to prepare than a sample costs to read twice.
+  const common = sample ? await countMisfits(workbench, values, tried, support, true) : undefined;
+  const holding = tried.filter(({ reading }) => common?.get(reading) === 0);
+  const isSettled = ({ slot, reading }: Trial, place: number): boolean =>
+    holding.some(
+      (held) => held.slot === slot && held.reading.spelling === reading.spelling && tried.indexOf(held) <= place,
+    );
+  const doubted = tried.filter((trial, place) => !isSettled(trial, place));
+  const misfits = new Map([...(common ?? []), ...(await countMisfits(workbench, values, doubted, support, false))]);
 
-  return tests.map((ofSlot, slot) => ({
+  return requests.map(({ candidates }, slot) => ({
     values: seen(slot, 'NOT blank'),
     blanks: seen(slot, 'blank'),
-    misfits: ofSlot.map((test) => (test === undefined ? undefined : misfits(slot, guarded(test)))),
+    misfits: candidates.map(({ reading }) => misfits.get(reading)),
     seen: Object.fromEntries(
       Object.entries(OBSERVED).map(([name, pattern]) => [name, seen(slot, like(pattern))]),
     ) as Profile['seen'],

@@ -49,8 +49,11 @@ export class TypeChoice {
     // Blanks alone make a column text, which no later value would disprove.
     const onlyBlanks = ({ profile }: Entry): boolean => profile?.values === 0 && profile.blanks > 0;
     const unproven = this.#filled().filter(
-      ({ doubt, slot, chosen }, index) =>
-        doubt || (chosen && !slot.question.fixed) || onlyBlanks(this.#entries[index] as Entry),
+      ({ doubt, nearly, slot, chosen }, index) =>
+        doubt ||
+        nearly?.cause === 'separators' ||
+        (chosen && !slot.question.fixed) ||
+        onlyBlanks(this.#entries[index] as Entry),
     );
     await this.reconsider(unproven.map(({ slot }) => slot));
     return this.#filled();

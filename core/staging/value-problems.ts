@@ -186,7 +186,11 @@ function remedyFor({ slot, reading }: FilledSlot, value: string, digits: number)
 }
 
 /** What a column might have been, where no type was worth trying on it. */
-const UNTRIED: Partial<Record<NearMiss['cause'], string>> = { dates: 'a date', markers: 'undecided' };
+const UNTRIED: Partial<Record<NearMiss['cause'], string>> = {
+  dates: 'a date',
+  versions: 'a date',
+  markers: 'undecided',
+};
 
 const NEAR_MISSES: Readonly<Record<NearMiss['cause'], readonly [cause: string, remedy: string]>> = {
   markers: [
@@ -207,5 +211,6 @@ const NEAR_MISSES: Readonly<Record<NearMiss['cause'], readonly [cause: string, r
     'Export them as plain numbers to have them read as such',
   ],
   dates: ['its dates are spelled in a way that is not recognised', 'Declare their format, such as "%d/%m/%Y"'],
+  versions: ['values such as 2024.1.5 may be version numbers', 'Declare format = "%Y.%m.%d" if they are dates'],
   'json-kinds': ['it holds both JSON numbers and strings', 'Declare a type to read the strings as numbers'],
 };

@@ -44,6 +44,7 @@ describe('inference', () => {
     ['1', '3000000000', 'int64'],
     ['1', '1.5', 'decimal(38,20)'],
     ['1', '007', 'string'],
+    ['"1,2"', '"0,25"', 'decimal(38,20)'],
     ['2024-05-15', '2024-05-15T10:00:00Z', 'timestamp(6)'],
     ['', '7', 'int32'],
     ['""', '7', 'int32'],
@@ -76,6 +77,8 @@ describe('inference', () => {
     [['1'.repeat(39)], /more digits than any type holds/],
     [['13. März 2024'], /not a date.*format/s],
     [['10.100.200'], /lists or codes/],
+    [['1,2', '3', '12,4'], /lists or codes/],
+    [['2024.1.5', '2023.12.10'], /not a date.*version numbers/s],
   ])('%j is text, with a warning', async (values, warnings) => {
     expect(await column(values)).toEqual({ type: 'string', values, warnings: expect.stringMatching(warnings) });
   });
@@ -99,6 +102,12 @@ describe('local spellings', () => {
     [['13/02/2024', '1/2/2024'], 'date', ['2024-02-13', '2024-02-01']],
     [['02/13/2024', '1/2/2024'], 'date', ['2024-02-13', '2024-01-02']],
     [['01.02.2024'], 'date', ['2024-02-01']],
+    [['2024.01.05', '2023.12.10'], 'date', ['2024-01-05', '2023-12-10']],
+    [['2024.1.5'], 'date', ['2024-01-05'], { format: '%Y.%m.%d' }],
+    [['2024.1.5'], 'date', ['2024-01-05'], { current: 'date' }],
+    [['1,2', '19,99'], 'decimal(38,20)', ['1.2', '19.99']],
+    [['1,2'], 'decimal(38,20)', ['1.2'], SEMICOLONS],
+    [['1,2'], 'decimal(38,20)', ['1.2'], { current: 'decimal(38,20)', spelling: 'comma' }],
     [['2024/2/1', 'Feb 5, 2024', '5-Sept-2024'], 'date', ['2024-02-01', '2024-02-05', '2024-09-05']],
     [['3/14/2025 1:05:09 PM', '3/4/2025 12:00 AM'], 'timestamp(6)', ['2025-03-14T13:05:09Z', '2025-03-04T00:00:00Z']],
     [['1/2/2024'], 'date', ['2024-02-01'], { current: 'date', spelling: 'dmy' }],
