@@ -105,8 +105,8 @@ export async function withSession<Result>(
     io.signal.removeEventListener('abort', stop);
     clearInterval(interrupter);
     progress.clear();
-    await Promise.allSettled([...destinations.values()].map(async (destination) => (await destination).close()));
     await workbench.close();
+    await Promise.allSettled([...destinations.values()].map(async (destination) => (await destination).close()));
   }
 }
 

@@ -214,6 +214,8 @@ export interface Commit extends Omit<TableChange, 'writes' | 'incoming'> {
   readonly ledger: Ledger;
   /** For a destination that logs deletions: a relation of `id`, `version` (text) and `deleted_at` (TIMESTAMPTZ). */
   readonly deletions?: { readonly entity: string; readonly rows: Relation; readonly tablePrefix?: string };
+  /** No commit will start from the site that this one returns, which may therefore leave its table out. */
+  readonly last?: boolean;
   readonly onProgress?: (rowsWritten: number) => void;
   /** Checked up to the point of no return. */
   readonly signal?: AbortSignal;

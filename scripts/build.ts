@@ -23,6 +23,7 @@ const BUNDLED = new Set([
   'diff',
   'fastest-levenshtein',
   'get-east-asian-width',
+  'hyparquet-writer',
   'lossless-json',
   'p-limit',
   'p-retry',

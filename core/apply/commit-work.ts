@@ -46,6 +46,7 @@ export async function commitWork(
         deletions === undefined
           ? undefined
           : { entity: spec.dataset, rows: deletions, tablePrefix: spec.source.settings.table_prefix },
+      last: ledger.progress === undefined,
       onProgress,
       signal: session.signal,
     });

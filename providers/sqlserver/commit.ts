@@ -138,9 +138,10 @@ export class Committer {
   }
 
   /** The site has this commit's ledger even if another has followed it, so that the next commit finds out. */
-  #describe({ shape: { database, table }, surroundings }: Script): Promise<Site> {
-    const { definition, ledger } = this.#commit;
+  async #describe({ shape: { database, table }, surroundings }: Script): Promise<Site> {
+    const { definition, ledger, last } = this.#commit;
     const { name } = definition;
+    if (last) return { name, ledger };
     return this.#server.request({ action: `read ${display(name)} after its commit` }, async (session) => {
       if (!table || surroundings.objects)
         return { ...(await survey(session, database, [name], 'wanted')).sites[0], name, ledger };

@@ -106,8 +106,10 @@ export async function sqlServerRows(rows = 500_000) {
     );
     deliver(folder, 't/1.csv', csv);
     await settle();
+    await warm(csv);
     const load = await apply(folder);
     await check(`${schema}.t`, loaded);
+    await warm(csv);
     loads.push([load, await timed(process.execPath, 'test/bench/sqlserver-peer.mjs', csv, `${schema}.peer`)]);
     await check(`${schema}.peer`, loaded);
     deliver(folder, 't/2.csv', changes);

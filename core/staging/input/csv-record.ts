@@ -1,3 +1,4 @@
+import { marksBelow, spread, unmarkedBytes, viewOf } from '../bytes.ts';
 import { type InputFile, tooManyFields, unreadable } from './model.ts';
 
 const [LINE_FEED, CARRIAGE_RETURN, SPACE] = [0x0a, 0x0d, 0x20];
@@ -20,6 +21,16 @@ export function recordFault(code: number, file: InputFile, row: number): Error {
   );
 }
 
+/** Moves on by the word, and stops at `special`, at anything that may end a line, or just short of `end`. */
+function skipPlain(view: DataView, start: number, end: number, special: number): number {
+  let at = start;
+  for (let plain = 4; plain === 4 && at + 4 < end; at += plain) {
+    const word = view.getInt32(at, true);
+    plain = unmarkedBytes(marksBelow(word, CARRIAGE_RETURN + 1) | marksBelow(word ^ spread(special), 1));
+  }
+  return at;
+}
+
 /** Finds the cells of one CSV record at a time, without copying them. A record ends at LF, CRLF or CR. */
 export class CsvRecord {
   readonly starts: number[] = [];
@@ -28,19 +39,27 @@ export class CsvRecord {
   count = 0;
   /** Line ends inside the record's quoted cells. */
   innerLines = 0;
+  /** For a quoted cell, whether it holds a quote, which then stands twice. */
+  readonly doubled: boolean[] = [];
+  /** Of the bytes that were read last. */
+  view = viewOf(Buffer.alloc(0));
+  #bytes: Buffer | undefined;
+  /** -1 where there is none. */
+  readonly quote: number;
   readonly #delimiter: Buffer;
-  readonly #quote: number;
 
   constructor(delimiter: string, quote: string) {
     this.#delimiter = Buffer.from(delimiter);
-    this.#quote = quote === '' ? -1 : quote.charCodeAt(0);
+    this.quote = quote === '' ? -1 : quote.charCodeAt(0);
   }
 
   /** Returns where the next record starts, or one of the negative codes. */
   read(bytes: Buffer, start: number, last: boolean): number {
-    const delimiter = this.#delimiter[0];
+    if (bytes !== this.#bytes) [this.#bytes, this.view] = [bytes, viewOf(bytes)];
+    const { view } = this;
+    const delimiter = this.#delimiter[0] as number;
     const step = this.#delimiter.length;
-    const quote = this.#quote;
+    const quote = this.quote;
     const length = bytes.length;
     this.count = 0;
     this.innerLines = 0;
@@ -50,17 +69,23 @@ export class CsvRecord {
       let opening = at;
       if (delimiter !== SPACE) while (opening < length && bytes[opening] === SPACE) opening++;
       if (opening < length && bytes[opening] === quote) {
+        let doubled = false;
         for (at = opening + 1; ; at++) {
+          at = skipPlain(view, at, length, quote);
           if (at >= length) return last ? UNCLOSED_QUOTE : INCOMPLETE;
           const byte = bytes[at];
           if (byte === LINE_FEED || (byte === CARRIAGE_RETURN && bytes[at + 1] !== LINE_FEED)) this.innerLines++;
-          else if (byte === quote && bytes[++at] !== quote) break;
+          else if (byte !== quote) continue;
+          else if (bytes[++at] === quote) doubled = true;
+          else break;
         }
+        this.doubled[cell] = doubled;
         this.#note(cell, opening + 1, at - 1, true);
         if (delimiter !== SPACE) while (at < length && bytes[at] === SPACE) at++;
       } else {
         const from = at;
         for (; at < length; at++) {
+          at = skipPlain(view, at, length, delimiter);
           const byte = bytes[at];
           if (byte === LINE_FEED || byte === CARRIAGE_RETURN) break;
           if (byte === delimiter && (step === 1 || this.#delimits(bytes, at))) break;
@@ -86,7 +111,7 @@ export class CsvRecord {
   text(bytes: Buffer, cell: number): string {
     const text = bytes.toString('utf8', this.starts[cell], this.ends[cell]);
     if (!this.quoted[cell]) return text;
-    const quote = String.fromCharCode(this.#quote);
+    const quote = String.fromCharCode(this.quote);
     return text.split(quote + quote).join(quote);
   }
 

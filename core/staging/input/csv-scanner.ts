@@ -2,8 +2,9 @@ import { counted } from '../../words.ts';
 import type { CsvDialect } from './csv-dialect.ts';
 import { CsvRecord, INCOMPLETE, recordFault } from './csv-record.ts';
 import { type InputFile, unreadable } from './model.ts';
-import { DOUBLED, LITERAL, type Spool } from './spool.ts';
+import type { Spool } from './spool.ts';
 import type { RecordScanner } from './text-bytes.ts';
+import type { TextColumn } from './text-column.ts';
 
 const SPACE = 0x20;
 
@@ -23,12 +24,14 @@ export class CsvScanner implements RecordScanner {
   row: number;
   readonly #scan: CsvScan;
   readonly #spool: Spool;
+  readonly #columns: readonly TextColumn[];
   readonly #record: CsvRecord;
   readonly #nullValues: Buffer[];
 
   constructor(scan: CsvScan, spool: Spool) {
     this.#scan = scan;
     this.#spool = spool;
+    this.#columns = scan.columns.map((index) => spool.column(index));
     this.#record = new CsvRecord(scan.dialect.delimiter, scan.dialect.quote);
     this.#nullValues = scan.nullValues.map((value) => Buffer.from(value));
     this.row = scan.dialect.bodyLine;
@@ -66,13 +69,13 @@ export class CsvScanner implements RecordScanner {
       let start = record.starts[cell] as number;
       const end = record.ends[cell] as number;
       const quoted = record.quoted[cell];
-      const column = columns[cell] as number;
+      const column = this.#columns[cell] as TextColumn;
       if (dialect.spaced && cell > 0 && !quoted && start < end && bytes[start] === SPACE) start++;
       if (!quoted || dialect.quotedEmptyIsNull) {
         if (start === end || this.#isNullValue(bytes, start, end)) continue;
       }
-      if (quoted && dialect.quote !== '"') this.#spool.setText(column, record.text(bytes, cell));
-      else this.#spool.set(column, quoted ? DOUBLED : LITERAL, bytes, start, end);
+      if (quoted && record.doubled[cell]) column.setUndoubled(bytes, start, end, record.quote);
+      else column.set(record.view, start, end);
     }
     this.#spool.endRow(fileIndex, this.row);
   }

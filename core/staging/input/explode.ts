@@ -30,10 +30,10 @@ export async function explode(
   let parent = { file: 0, row: 0, values: [] as (string | null)[] };
   let items = 0;
   const endRow = (item?: number): void => {
-    spool.setText(parentColumn as number, String(parents));
-    if (item !== undefined) spool.setText(itemColumn as number, String(item));
+    spool.column(parentColumn as number).setText(String(parents));
+    if (item !== undefined) spool.column(itemColumn as number).setText(String(item));
     for (const [index, value] of parent.values.entries())
-      if (value !== null) spool.setText(columns[index] as number, value);
+      if (value !== null) spool.column(columns[index] as number).setText(value);
     spool.endRow(parent.file, parent.row);
   };
   const scanners = input.files.map(

@@ -1,8 +1,8 @@
-import type { Spool } from './spool.ts';
+import { marksBelow, spread, unmarkedBytes } from '../bytes.ts';
+import { LENGTH_BYTES, SLACK_BYTES, type TextColumn } from './text-column.ts';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
-const COMMA = 0x2c;
 const SPACE = 0x20;
 const LINE_FEED = 0x0a;
 const MINUS = 0x2d;
@@ -22,7 +22,7 @@ export const KIND_BITS = { string: 1, number: 2, bool: 4, nested: 8 } as const;
 export interface Member {
   readonly start: number;
   readonly end: number;
-  readonly column: number;
+  readonly column: TextColumn;
   /** The kinds that its field is known to hold. */
   readonly kinds: number;
 }
@@ -34,82 +34,79 @@ export interface Member {
 export class JsonLayout {
   /** The line ends in each record. */
   readonly lines: number;
-  readonly #between: DataView;
-  readonly #lengths: Int32Array;
-  readonly #columns: Int32Array;
+  /** For each piece of text between values, its length and then its words. */
+  readonly #between: Int32Array;
+  readonly #columns: readonly TextColumn[];
   readonly #kinds: Int32Array;
-  #bytes: Buffer | undefined;
-  #view: DataView;
 
-  /** The members' columns must rise. */
   constructor(bytes: Buffer, start: number, end: number, members: readonly Member[]) {
     const pieces = [...members, { start: end }].map((next, index) =>
       bytes.subarray(members[index - 1]?.end ?? start, next.start),
     );
-    const between = Uint8Array.from(Buffer.concat(pieces));
-    this.lines = between.filter((byte) => byte === LINE_FEED).length;
-    this.#between = this.#view = new DataView(between.buffer);
-    this.#lengths = Int32Array.from(pieces, ({ length }) => length);
-    this.#columns = Int32Array.from(members, ({ column }) => column);
+    this.lines = Buffer.concat(pieces).filter((byte) => byte === LINE_FEED).length;
+    this.#between = Int32Array.from(pieces.flatMap((piece) => [piece.length, ...wordsOf(piece)]));
+    this.#columns = members.map(({ column }) => column);
     this.#kinds = Int32Array.from(members, ({ kinds }) => kinds);
   }
 
-  /** Spools the record at `start`, and returns where it ends. Does nothing and returns 0 if it is at all different. */
-  copy(bytes: Buffer, start: number, spool: Spool, file: number, row: number): number {
-    if (bytes !== this.#bytes)
-      [this.#bytes, this.#view] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
-    const view = this.#view;
+  /** Gives the columns the values of the record at `start`, and returns where it ends: 0 if it is at all different. */
+  copy(bytes: Buffer, view: DataView, start: number): number {
     const between = this.#between;
-    const lengths = this.#lengths;
     const columns = this.#columns;
     // Leaves room to look at a word, so that the last record of a chunk goes the careful way.
     const limit = bytes.length - 8;
-    let written = spool.startRow(file, row, bytes.length - start);
-    const out = spool.bytes;
     let at = start;
-    let column = -1;
-    for (let index = 0, from = 0; ; index++) {
-      const length = lengths[index] as number;
-      if (at + length > limit) return 0;
-      if (length < 4) {
-        for (let same = 0; same < length; same++) if (bytes[at + same] !== between.getUint8(from + same)) return 0;
-      } else {
-        // The last word may overlap the one before.
-        const last = length - 4;
-        for (let same = 0; same < last; same += 4)
-          if (view.getInt32(at + same, true) !== between.getInt32(from + same, true)) return 0;
-        if (view.getInt32(at + last, true) !== between.getInt32(from + last, true)) return 0;
-      }
-      at += length;
-      from += length;
-      if (index === columns.length) break;
+    for (let index = 0, next = 0; ; index++) {
+      const pieceEnd = at + (between[next++] as number);
+      if (pieceEnd > limit) return 0;
+      let difference = 0;
+      for (; at + 4 <= pieceEnd; at += 4) difference |= view.getInt32(at, true) ^ (between[next++] as number);
+      difference |= (view.getInt32(at, true) & ~(-1 << (8 * (pieceEnd - at)))) ^ (between[next++] as number);
+      if (difference !== 0) return 0;
+      at = pieceEnd;
+      if (index === columns.length) return at;
 
-      for (; column < (columns[index] as number); column++) out[written++] = COMMA;
+      const column = columns[index] as TextColumn;
       const kinds = this.#kinds[index] as number;
-      let byte = bytes[at] as number;
-      if (byte === QUOTE) {
+      const out = column.view;
+      let written = column.used + LENGTH_BYTES;
+      // The careful way also makes room.
+      const stop = Math.min(limit, at + column.bytes.length - SLACK_BYTES - written);
+      let word = view.getInt32(at, true);
+      if ((word & 0xff) === QUOTE) {
         if (!(kinds & KIND_BITS.string)) return 0;
-        do {
-          out[written++] = byte;
-          byte = bytes[++at] as number;
-        } while (byte !== QUOTE && byte >= SPACE && byte !== BACKSLASH && at < limit);
-        if (byte !== QUOTE) return 0;
-        out[written++] = QUOTE;
-        at++;
-        continue;
+        let plain = 4;
+        for (at++; plain === 4; at += plain, written += plain) {
+          if (at > stop) return 0;
+          word = view.getInt32(at, true);
+          out.setInt32(written, word, true);
+          plain = plainBytes(word);
+        }
+        if (view.getUint8(at++) !== QUOTE) return 0;
+        column.end = written;
+      } else if (word === NULL) at += 4;
+      else {
+        const isBool = word === TRUE || (word === FALS && bytes[at + 4] === LOWER_E);
+        const end = isBool ? at + (word === TRUE ? 4 : 5) : numberEnd(bytes, at);
+        if (end <= at || end > stop || !(kinds & (isBool ? KIND_BITS.bool : KIND_BITS.number))) return 0;
+        column.end = written + end - at;
+        for (; at < end; at += 4, written += 4) out.setInt32(written, view.getInt32(at, true), true);
+        at = end;
       }
-      const word = byte > NINE ? view.getInt32(at, true) : 0;
-      if (word === NULL) {
-        at += 4;
-        continue;
-      }
-      const end = word === TRUE ? at + 4 : word === FALS && bytes[at + 4] === LOWER_E ? at + 5 : numberEnd(bytes, at);
-      if (end <= at || !(kinds & (word === 0 ? KIND_BITS.number : KIND_BITS.bool))) return 0;
-      while (at < end) out[written++] = bytes[at++] as number;
     }
-    spool.closeRow(written, column + 1);
-    return at;
   }
+}
+
+/** The last word is padded with zeros, and may be nothing else. */
+function wordsOf(piece: Buffer): number[] {
+  const padded = Buffer.concat([piece], 4 * (piece.length >> 2) + 4);
+  return Array.from({ length: padded.length >> 2 }, (_, word) => padded.readInt32LE(4 * word));
+}
+
+/** How many of a word's four bytes come before a quote, a backslash or a control character. */
+function plainBytes(word: number): number {
+  // Flipping one bit puts the quote just above the control characters.
+  return unmarkedBytes(marksBelow(word ^ spread(2), SPACE + 1) | marksBelow(word ^ spread(BACKSLASH), 1));
 }
 
 function digitsEnd(bytes: Buffer, start: number): number {

@@ -1,10 +1,12 @@
 import type { JsonKind } from '../../schema/inference.ts';
 import { quoted } from '../../words.ts';
+import { viewOf } from '../bytes.ts';
 import { type Fields, type GrowingField, sameField } from './fields.ts';
 import { JsonLayout, KIND_BITS, type Member, numberEnd } from './json-layout.ts';
 import { type InputFile, MAX_JSON_DEPTH, unreadable } from './model.ts';
-import { BARE, DOUBLED, LITERAL, type Spool } from './spool.ts';
+import type { Spool } from './spool.ts';
 import type { RecordScanner } from './text-bytes.ts';
+import type { TextColumn } from './text-column.ts';
 
 const code = (character: string): number => character.charCodeAt(0);
 const [QUOTE, BACKSLASH, COMMA, COLON, SPACE, LINE_FEED] = [0x22, 0x5c, 0x2c, 0x3a, 0x20, 0x0a];
@@ -21,6 +23,7 @@ interface Key {
   readonly bytes: Buffer;
   readonly name: string;
   readonly field: GrowingField;
+  readonly column: TextColumn;
   kinds: number;
 }
 
@@ -47,6 +50,8 @@ export class JsonScanner implements RecordScanner {
   readonly #expected: Key[] = [];
   readonly #keyInRecord: Key[] = [];
   readonly #recordOfField: number[] = [];
+  /** Of the bytes at hand. */
+  #view = viewOf(Buffer.alloc(0));
   #records = 0;
   #place: 'start' | 'lines' | 'first-item' | 'item' | 'after-item' | 'end' = 'start';
   #escaped = false;
@@ -69,6 +74,7 @@ export class JsonScanner implements RecordScanner {
   }
 
   scan(bytes: Buffer, start: number, offset: number, last: boolean): number {
+    this.#view = viewOf(bytes);
     let at = start;
     for (;;) {
       this.#innerLines = 0;
@@ -79,9 +85,7 @@ export class JsonScanner implements RecordScanner {
         at++;
         continue;
       }
-      this.#innerLines = this.#layout?.lines ?? 0;
-      const end =
-        this.#layout?.copy(bytes, at, this.#spool, this.#scan.fileIndex, this.row) || this.#take(bytes, at, offset);
+      const end = this.#copy(bytes, at) || this.#take(bytes, at, offset);
       if (end === INCOMPLETE) {
         if (last) throw this.#invalid('the file ends in the middle of a record');
         return at;
@@ -92,6 +96,17 @@ export class JsonScanner implements RecordScanner {
     }
     if (last && this.#place.endsWith('item')) throw this.#invalid('the file ends before its array does');
     return at;
+  }
+
+  /** Reads a record that repeats the layout, and returns where it ends. 0 for any other. */
+  #copy(bytes: Buffer, start: number): number {
+    const layout = this.#layout;
+    if (!layout) return 0;
+    const end = layout.copy(bytes, this.#view, start);
+    if (end === 0) this.#spool.discardRow();
+    else this.#spool.endRow(this.#scan.fileIndex, this.row);
+    this.#innerLines = layout.lines;
+    return end;
   }
 
   /** Reads a record of any shape, and returns where it ends. */
@@ -106,9 +121,7 @@ export class JsonScanner implements RecordScanner {
     else this.#spool.endRow(fileIndex, this.row);
     const members = this.#members;
     if (members && end !== INCOMPLETE) {
-      const flat = members.every(
-        ({ column, kinds }, index) => !(kinds & KIND_BITS.nested) && column > (members[index - 1]?.column ?? -1),
-      );
+      const flat = members.every(({ kinds }) => !(kinds & KIND_BITS.nested));
       this.#layout = flat ? new JsonLayout(bytes, start, end, members) : undefined;
     }
     return end;
@@ -146,7 +159,7 @@ export class JsonScanner implements RecordScanner {
       const value = this.#skipSpace(bytes, at + 1);
       at = this.#value(bytes, value, key);
       if (at === INCOMPLETE) break;
-      this.#members?.push({ start: value, end: at, column: key.field.index, kinds: key.kinds });
+      this.#members?.push({ start: value, end: at, column: key.column, kinds: key.kinds });
       at = this.#skipSpace(bytes, at);
       if (at === bytes.length) break;
       if (bytes[at] === CLOSE_OBJECT) return at + 1;
@@ -180,7 +193,7 @@ export class JsonScanner implements RecordScanner {
     if (key === undefined) {
       const name = this.#parse(text) as string;
       const field = this.#fields.named(name.trim() === '' ? 'unnamed' : name, this.#scan.file);
-      key = { bytes: Buffer.from(token), name, field, kinds: 0 };
+      key = { bytes: Buffer.from(token), name, field, column: this.#spool.column(field.index), kinds: 0 };
       this.#keys.set(text, key);
     }
     return key;
@@ -189,12 +202,12 @@ export class JsonScanner implements RecordScanner {
   #value(bytes: Buffer, at: number, key: Key): number {
     if (at === bytes.length) return INCOMPLETE;
     const first = bytes[at] as number;
-    const column = key.field.index;
+    const { column } = key;
     if (first === QUOTE) {
       const end = this.#stringEnd(bytes, at);
       if (end === INCOMPLETE) return end;
-      if (this.#escaped) this.#spool.setText(column, this.#unescape(bytes.toString('utf8', at, end)));
-      else this.#spool.set(column, DOUBLED, bytes, at + 1, end - 1);
+      if (this.#escaped) column.setText(this.#unescape(bytes.toString('utf8', at, end)));
+      else column.set(this.#view, at + 1, end - 1);
       if (!(key.kinds & KIND_BITS.string)) noteKind(key, 'string');
       return end;
     }
@@ -205,7 +218,7 @@ export class JsonScanner implements RecordScanner {
     if (end <= at || (word && !startsWith(bytes, at, word)))
       throw this.#invalid(`a value of ${quoted(key.name)} is not valid JSON`);
     if (first === code('null')) return end;
-    this.#spool.set(column, BARE, bytes, at, end);
+    column.set(this.#view, at, end);
     if (!(key.kinds & (word ? KIND_BITS.bool : KIND_BITS.number))) noteKind(key, word ? 'bool' : 'number');
     return end;
   }
@@ -222,7 +235,7 @@ export class JsonScanner implements RecordScanner {
       } else if ((byte === CLOSE_OBJECT || byte === CLOSE_LIST) && --depth === 0) {
         this.#parse(bytes.toString('utf8', start, at));
         const text = spaced ? withoutSpaces(bytes.subarray(start, at)) : bytes.subarray(start, at);
-        this.#spool.set(key.field.index, LITERAL, text, 0, text.length);
+        key.column.set(viewOf(text), 0, text.length);
         if (!(key.kinds & KIND_BITS.nested)) noteKind(key, 'nested');
         return at;
       }

@@ -2,14 +2,14 @@ import type { DatasetSettings } from '../../config/model.ts';
 import { Failure } from '../../diagnostics.ts';
 import type { Cell } from '../../schema/reading.ts';
 import { counted } from '../../words.ts';
-import { literal } from '../sql.ts';
+import { literal, pathList } from '../sql.ts';
 import type { Workbench } from '../workbench.ts';
 import { type CsvDialect, hasLooseQuotes, sniffCsv } from './csv-dialect.ts';
 import { CsvScanner } from './csv-scanner.ts';
 import { Fields, type GrowingField } from './fields.ts';
 import { JsonScanner } from './json-scanner.ts';
 import { type Input, type InputFile, type Part, unreadable } from './model.ts';
-import { lineLimits, readCsv, Spool } from './spool.ts';
+import { Spool } from './spool.ts';
 import { consumedTextLength, isGzipped, scanText } from './text-bytes.ts';
 import { parquetParts, scannedPart } from './typed-part.ts';
 
@@ -28,6 +28,8 @@ const FORMATS: Readonly<Record<string, Format>> = {
 
 /** Below this size, a query of its own costs more than copying the file to the spool. */
 const DIRECT_BYTES = 4 * 1024 * 1024;
+
+const LONGEST_DIRECT_LINE = 2 * 1024 * 1024;
 
 export interface ReadOptions {
   readonly settings: DatasetSettings;
@@ -138,12 +140,12 @@ class InputReader {
   #directPart(file: InputFile, fileIndex: number, dialect: CsvDialect, header: readonly GrowingField[]): Part {
     const columns = header.map(({ index }) => `f${index}`);
     const quote = literal(dialect.quote);
-    const reader = readCsv(
-      file.localPath,
-      columns.map((column) => `${column}: 'VARCHAR'`),
-      `delim = ${literal(dialect.delimiter)}, quote = ${quote}, escape = ${quote}, skip = ${dialect.bodyLine - 1},
-        allow_quoted_nulls = ${dialect.quotedEmptyIsNull}, ${lineLimits(2 * 1024 * 1024)}`,
-    );
+    const types = columns.map((column) => `${column}: 'VARCHAR'`);
+    const reader = `read_csv(${pathList([file.localPath])}, columns = {${types.join(', ')}}, auto_detect = false,
+      header = false, hive_partitioning = false, compression = 'none', strict_mode = true,
+      delim = ${literal(dialect.delimiter)}, quote = ${quote}, escape = ${quote}, skip = ${dialect.bodyLine - 1},
+      allow_quoted_nulls = ${dialect.quotedEmptyIsNull}, max_line_size = ${LONGEST_DIRECT_LINE},
+      buffer_size = ${4 * LONGEST_DIRECT_LINE})`;
     const scanAgain = async (): Promise<Part> => {
       const again = new InputReader(this.#files, { ...this.#options, direct: false, onParts: undefined });
       await again.read(fileIndex, fileIndex + 1);

@@ -1,7 +1,8 @@
 import duckdb, { type DataChunk, type Vector } from '@duckdb/node-bindings';
 import { Failure } from '../../../core/diagnostics.ts';
+import { copyBytes, viewOf } from '../../../core/staging/bytes.ts';
 import { identifier } from '../../../core/staging/sql.ts';
-import { type FixedValues, fixedValues, isNull, locateStrings, type Strings, viewOf } from './vectors.ts';
+import { type FixedValues, fixedValues, isNull, locateStrings, type Strings } from './vectors.ts';
 import { TOKEN, UNBOUNDED, type Wire } from './wire.ts';
 
 /** The tokens of a bulk load, made straight from the bytes of DuckDB's vectors. */
@@ -49,12 +50,6 @@ interface Cells {
   readonly isText: boolean;
 }
 
-function copy(from: DataView, start: number, end: number, out: DataView, at: number): number {
-  for (; start + 4 <= end; start += 4, at += 4) out.setInt32(at, from.getInt32(start, true), true);
-  while (start < end) out.setUint8(at++, from.getUint8(start++));
-  return at;
-}
-
 /** DuckDB holds only valid UTF-8. Calling a native converter for each short cell would cost more than this loop. */
 function copyAsUtf16(from: DataView, start: number, end: number, out: DataView, at: number): number {
   while (start < end) {
@@ -89,7 +84,7 @@ function writeFixed({ validity, parts, size }: Cells, row: number, out: DataView
   if (isMissing) return at;
   for (let index = 0; index < parts.length; index++) {
     const part = parts[index] as FixedValues;
-    at = copy(part.data, row * part.width, row * part.width + part.size, out, at);
+    at = copyBytes(part.data, row * part.width, row * part.width + part.size, out, at);
   }
   return at;
 }
@@ -99,7 +94,7 @@ function writeValue({ strings, isText }: Cells, row: number, out: DataView, at: 
   const start = starts[row] as number;
   const end = start + (lengths[row] as number);
   const home = homes[row] as DataView;
-  return isText ? copyAsUtf16(home, start, end, out, at) : copy(home, start, end, out, at);
+  return isText ? copyAsUtf16(home, start, end, out, at) : copyBytes(home, start, end, out, at);
 }
 
 function writeBounded(cells: Cells, row: number, out: DataView, at: number): number {

@@ -1,4 +1,5 @@
 import duckdb, { type Vector } from '@duckdb/node-bindings';
+import { viewOf } from '../../../core/staging/bytes.ts';
 import type { Part } from './wire.ts';
 
 /** Where the bytes of DuckDB's vectors are. The views are valid only while their chunk is alive. */
@@ -8,9 +9,6 @@ const STRING_WIDTH = 16;
 const INLINE_BYTES = 12;
 /** Less than a page, so that memory between two strings this close is mapped. */
 const HEAP_GAP = 256;
-
-export const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView =>
-  new DataView(buffer, byteOffset, length);
 
 export const isNull = (validity: Uint8Array | null, row: number): boolean =>
   validity !== null && ((validity[row >> 3] as number) & (1 << (row & 7))) === 0;
