@@ -2,7 +2,7 @@ import type { Abilities } from '../destination.ts';
 import { type ColumnType, engineType, isText } from '../schema/column-type.ts';
 import { spellingOf, spellKey } from '../schema/key-spelling.ts';
 import { holdsAll, isInteger, storedType } from '../schema/widening.ts';
-import { ITEM_FIELD, PARENT_FIELD } from '../staging/input/explode.ts';
+import { ITEM_FIELD, PARENT_FIELD } from '../staging/helper-columns.ts';
 import type { FilledSlot } from '../staging/slot.ts';
 import { identifier } from '../staging/sql.ts';
 import { type ExportSpec, type SystemRole, systemName, systemRoles } from './export-spec.ts';

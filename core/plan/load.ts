@@ -1,6 +1,6 @@
 import type { Ledger, WriteShape } from '../destination.ts';
 import type { Load } from '../generated/plan.ts';
-import { parentField } from '../staging/input/explode.ts';
+import { parentField } from '../staging/helper-columns.ts';
 import { amount, counted, someOf } from '../words.ts';
 import type { Claim } from './claim.ts';
 import { ignores, wasEmptied } from './drift.ts';

@@ -1,6 +1,6 @@
 import type { Ledger } from '../destination.ts';
 import { fieldKey } from '../schema/names.ts';
-import { parentField } from '../staging/input/explode.ts';
+import { parentField } from '../staging/helper-columns.ts';
 import type { ExportSpec } from './export-spec.ts';
 
 /** A nested dataset reads its list, key and cursor from its parent's fields, and so follows their renames. */

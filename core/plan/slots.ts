@@ -6,8 +6,7 @@ import { type ColumnType, type DeclaredType, formatType, parseType } from '../sc
 import type { Question } from '../schema/inference.ts';
 import { fieldKey } from '../schema/names.ts';
 import { hasMorePlaces, holdsAll, storedType } from '../schema/widening.ts';
-import { helperName } from '../staging/helper-columns.ts';
-import { ITEM_FIELD, PARENT_FIELD, parentField } from '../staging/input/explode.ts';
+import { helperName, ITEM_FIELD, PARENT_FIELD, parentField } from '../staging/helper-columns.ts';
 import type { Field } from '../staging/input/model.ts';
 import type { Slot } from '../staging/slot.ts';
 import { didYouMean, quoted, someOf } from '../words.ts';

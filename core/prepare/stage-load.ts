@@ -14,7 +14,6 @@ import { readingOf } from '../schema/reading.ts';
 import { TEXT } from '../schema/widening.ts';
 import type { SourceField, SourceFile } from '../source.ts';
 import type { StageRequest } from '../staging/conversion.ts';
-import { explode } from '../staging/input/explode.ts';
 import { Fields } from '../staging/input/fields.ts';
 import { type Input, type InputFile, NO_INPUT } from '../staging/input/model.ts';
 import { mayBeIrregular, type ReadOptions, readInput } from '../staging/input/read-input.ts';
@@ -134,7 +133,12 @@ async function stageInput(
     .flatMap((field) => parentSpellings(spec, field));
   const input =
     spec.parent && files.length > 0
-      ? await explode(workbench, whole, parentSpellings(spec, spec.parent.field), steering)
+      ? await (await import('../staging/input/explode.ts')).explode(
+          workbench,
+          whole,
+          parentSpellings(spec, spec.parent.field),
+          steering,
+        )
       : whole;
   try {
     const staging = planStaging(request, input);
@@ -153,8 +157,10 @@ export async function stageFiles(
   described?: readonly SourceField[],
 ): Promise<StagedLoad | undefined> {
   const { run, target } = request;
-  if (reads.length > 0)
+  if (reads.length > 0) {
     run.session.emit({ kind: 'step', label: labelOf(target.spec), step: `reading ${counted(reads.length, 'file')}` });
+    run.session.workbench.warmUp();
+  }
   const files = await Promise.all(reads.map(({ source, from }) => run.files.open(source, from)));
   return stageInput(request, files, true, described).catch((thrown: unknown) => {
     run.session.signal.throwIfAborted();

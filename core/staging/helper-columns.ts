@@ -10,3 +10,10 @@ export const FILE = '" file"';
 export const DELETION = '" deletion"';
 /** The row's key, spelled as for `_id`. */
 export const SPELLED_KEY = '" key"';
+
+/** For a nested dataset, the parent's place among the parents of a load. */
+export const PARENT_FIELD = helperName('parent');
+/** The item's place in its list, from 1. NULL in the one row that stands for a parent without items. */
+export const ITEM_FIELD = helperName('item');
+
+export const parentField = (key: string): string => helperName(`parent.${key}`);

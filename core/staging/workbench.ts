@@ -46,6 +46,12 @@ export class Workbench {
     return join(await this.#scratch(), `${++this.#names}-${suffix}`);
   }
 
+  /** Starts DuckDB beside other work that a query will follow. That query reports any failure. */
+  warmUp(): void {
+    this.#instance ??= this.#start();
+    this.#instance.catch(() => {});
+  }
+
   /** Runs `work` on a connection of its own, for appenders and streamed results. */
   async withConnection<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
     this.#instance ??= this.#start();

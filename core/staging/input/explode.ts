@@ -1,18 +1,38 @@
+import duckdb, { type DataChunk } from '@duckdb/node-bindings';
 import { cellText } from '../../schema/reading.ts';
 import { quoted } from '../../words.ts';
-import { helperName } from '../helper-columns.ts';
+import { ITEM_FIELD, PARENT_FIELD, parentField } from '../helper-columns.ts';
+import { locateStrings, type Strings, validityOf } from '../vectors.ts';
 import type { Workbench } from '../workbench.ts';
 import { Fields } from './fields.ts';
 import { JsonScanner } from './json-scanner.ts';
 import { type Input, type InputFile, unreadable } from './model.ts';
 import { Spool } from './spool.ts';
 
-/** The parent's place among the parents of a load. */
-export const PARENT_FIELD = helperName('parent');
-/** The item's place in its list, from 1. NULL in the one row that stands for a parent without items. */
-export const ITEM_FIELD = helperName('item');
+const [SPACE, OPEN_LIST] = [0x20, 0x5b];
 
-export const parentField = (key: string): string => helperName(`parent.${key}`);
+interface ParentChunk {
+  /** Its memory is freed once nothing refers to it. */
+  readonly data: DataChunk;
+  readonly files: Float64Array;
+  readonly rows: Float64Array;
+  readonly lists: Strings;
+  readonly carried: readonly Strings[];
+}
+
+function parentChunk(data: DataChunk): ParentChunk {
+  const size = duckdb.data_chunk_get_size(data);
+  const numbers = (column: number): Float64Array => {
+    const { buffer, byteOffset } = duckdb.vector_get_data(duckdb.data_chunk_get_vector(data, column), 8 * size);
+    return new Float64Array(buffer, byteOffset, size);
+  };
+  const texts = (column: number): Strings => {
+    const vector = duckdb.data_chunk_get_vector(data, column);
+    return locateStrings(vector, validityOf(vector, size), size);
+  };
+  const carried = Array.from({ length: duckdb.data_chunk_get_column_count(data) - 3 }, (_, index) => texts(3 + index));
+  return { data, files: numbers(0), rows: numbers(1), lists: texts(2), carried };
+}
 
 /** One row for each item of a list field, each with the `carried` fields of its parent. */
 export async function explode(
@@ -22,24 +42,43 @@ export async function explode(
   carried: readonly string[],
 ): Promise<Input> {
   const fields = new Fields();
-  const [parentColumn, itemColumn] = [PARENT_FIELD, ITEM_FIELD].map((key) => fields.add({ key, name: key }).index);
+  const columnFor = (key: string): number => fields.add({ key, name: key }).index;
+  const [parentColumn, itemColumn] = [columnFor(PARENT_FIELD), columnFor(ITEM_FIELD)];
   const present = input.fields.filter(({ key }) => carried.includes(key));
   const columns = present.map((field) => fields.add({ ...field, key: parentField(field.key) }).index);
   const spool = new Spool(fields, await workbench.path('items'), false);
   let parents = 0;
-  let parent = { file: 0, row: 0, values: [] as (string | null)[] };
   let items = 0;
+  let chunk: ParentChunk;
+  let parent = 0;
   const endRow = (item?: number): void => {
-    spool.column(parentColumn as number).setText(String(parents));
-    if (item !== undefined) spool.column(itemColumn as number).setText(String(item));
-    for (const [index, value] of parent.values.entries())
-      if (value !== null) spool.column(columns[index] as number).setText(value);
-    spool.endRow(parent.file, parent.row);
+    spool.column(parentColumn).setCount(parents);
+    if (item !== undefined) spool.column(itemColumn).setCount(item);
+    for (let index = 0; index < columns.length; index++) {
+      const { homes, starts, lengths } = chunk.carried[index] as Strings;
+      const [home, start] = [homes[parent], starts[parent] as number];
+      if (home) spool.column(columns[index] as number).set(home, start, start + (lengths[parent] as number));
+    }
+    spool.endRow(chunk.files[parent] as number, chunk.rows[parent] as number);
   };
   const scanners = input.files.map(
     (file, fileIndex) =>
       new JsonScanner({ file, fileIndex, consumed: 0, onItem: () => endRow(++items) }, fields, spool),
   );
+  const takeParent = (): void => {
+    const [file, row] = [chunk.files[parent] as number, chunk.rows[parent] as number];
+    const { homes, starts, lengths } = chunk.lists;
+    const home = homes[parent];
+    parents++;
+    items = 0;
+    if (home && lengths[parent]) {
+      const text = Buffer.from(home.buffer, home.byteOffset + (starts[parent] as number), lengths[parent]);
+      if (text.find((byte) => byte > SPACE) !== OPEN_LIST)
+        throw unreadable(input.files[file] as InputFile, row, `the nested field ${quoted(list[0])} is not a list`);
+      scanners[file]?.scanList(text, row);
+    }
+    if (items === 0) endRow();
+  };
 
   for (const { relation, cells } of input.parts) {
     const textOf = (key: string): string => {
@@ -47,22 +86,11 @@ export async function explode(
       return cell ? cellText(cell) : 'NULL::VARCHAR';
     };
     const texts = [`coalesce(${list.map(textOf).join(', ')})`, ...present.map(({ key }) => textOf(key))];
-    await workbench.stream(`SELECT "$file", "$row", ${texts.join(', ')} FROM ${relation}`, async (result) => {
-      for await (const rows of result.yieldRows()) {
-        for (const [file, row, text, ...values] of rows as [number, bigint | null, ...(string | null)[]][]) {
-          parent = { file, row: Number(row), values };
-          parents++;
-          items = 0;
-          if (text && !/^\s*\[/.test(text)) {
-            throw unreadable(
-              input.files[file] as InputFile,
-              parent.row,
-              `the nested field ${quoted(list[0])} is not a list`,
-            );
-          }
-          if (text) scanners[file]?.scanList(Buffer.from(text), parent.row);
-          if (items === 0) endRow();
-        }
+    const query = `SELECT "$file"::DOUBLE, coalesce("$row", 0)::DOUBLE, ${texts.map((text) => `(${text})::VARCHAR`).join(', ')} FROM ${relation}`;
+    await workbench.stream(query, async (result) => {
+      for await (const { chunk: data } of result) {
+        chunk = parentChunk(data);
+        for (parent = 0; parent < chunk.files.length; parent++) takeParent();
       }
     });
   }

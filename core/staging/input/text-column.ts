@@ -39,6 +39,14 @@ export class TextColumn {
     this.end = first + this.bytes.write(text, first);
   }
 
+  /** Spells a whole number that is not negative. */
+  setCount(count: number): void {
+    const digits = String(count);
+    let at = this.#reserve(digits.length);
+    for (let index = 0; index < digits.length; index++) this.bytes[at++] = digits.charCodeAt(index);
+    this.end = at;
+  }
+
   /** Returns how many bytes the row adds. */
   endRow(row: number): number {
     const { used, end } = this;

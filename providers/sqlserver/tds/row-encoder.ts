@@ -2,8 +2,8 @@ import duckdb, { type DataChunk, type Vector } from '@duckdb/node-bindings';
 import { Failure } from '../../../core/diagnostics.ts';
 import { copyBytes, viewOf } from '../../../core/staging/bytes.ts';
 import { identifier } from '../../../core/staging/sql.ts';
-import { type FixedValues, fixedValues, isNull, locateStrings, type Strings } from './vectors.ts';
-import { TOKEN, UNBOUNDED, type Wire } from './wire.ts';
+import { isNull, locateStrings, type Strings, validityOf } from '../../../core/staging/vectors.ts';
+import { type Part, TOKEN, UNBOUNDED, type Wire } from './wire.ts';
 
 /** The tokens of a bulk load, made straight from the bytes of DuckDB's vectors. */
 
@@ -37,6 +37,20 @@ export function partsQuery(columns: readonly WireColumn[], relation: string): st
     wire.split(`r.${identifier(source)}`).map((sql, index) => `CAST(${sql} AS ${wire.parts[index]?.engineType})`),
   );
   return `SELECT ${parts.join(', ')} FROM ${relation} r`;
+}
+
+/** Values of `width` bytes each, whose first `size` go on the wire as they are. */
+interface FixedValues {
+  readonly data: DataView;
+  readonly width: number;
+  readonly size: number;
+}
+
+function fixedValues(vector: Vector, { width, order }: Part, rows: number): FixedValues {
+  const data = duckdb.vector_get_data(vector, rows * width);
+  const isInOrder = order.every((place, index) => place === index);
+  const ordered = isInOrder ? data : data.map((_, at) => data[at - (at % width) + (order[at % width] ?? 0)] as number);
+  return { data: viewOf(ordered), width, size: order.length };
 }
 
 /** One column of a chunk. All have the same shape, which keeps the loop over them fast. */
@@ -139,7 +153,7 @@ export class RowEncoder {
     this.#chunk = chunk;
     this.#columns = columns.map(({ source, wire: { parts: layout, variable } }) => {
       const vectors = layout.map(() => duckdb.data_chunk_get_vector(this.#chunk, vectorIndex++));
-      const validity = duckdb.vector_get_validity(vectors[0] as Vector, Math.ceil(rows / 64) * 8);
+      const validity = validityOf(vectors[0] as Vector, rows);
       const parts = variable ? [] : layout.map((part, index) => fixedValues(vectors[index] as Vector, part, rows));
       const size = variable?.limit ?? parts.reduce((sum, part) => sum + part.size, 0);
       const strings = variable && locateStrings(vectors[0] as Vector, validity, rows);

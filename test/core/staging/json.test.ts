@@ -62,10 +62,10 @@ test('a number is not read in the spelling that CSV files settled', async () => 
 });
 
 test('a field that first appears after megabytes is NULL in the rows before', async () => {
-  const early = `{"a":"${'x'.repeat(5000)}"}\n`.repeat(1000);
+  const early = `{"a":"${'x'.repeat(5000)}"}\n`.repeat(2000);
   const { rows } = await outcome({ 'a.jsonl': `${early}{"b":7}\n{}\n` });
   expect(rows.map(([a, b]) => [a?.length, b])).toEqual([
-    ...Array(1000).fill([5000, null]),
+    ...Array(2000).fill([5000, null]),
     [undefined, '7'],
     [undefined, null],
   ]);

@@ -1,6 +1,5 @@
 import duckdb, { type Vector } from '@duckdb/node-bindings';
-import { viewOf } from '../../../core/staging/bytes.ts';
-import type { Part } from './wire.ts';
+import { viewOf } from './bytes.ts';
 
 /** Where the bytes of DuckDB's vectors are. The views are valid only while their chunk is alive. */
 
@@ -10,22 +9,12 @@ const INLINE_BYTES = 12;
 /** Less than a page, so that memory between two strings this close is mapped. */
 const HEAP_GAP = 256;
 
+/** Null where no row is NULL. */
+export const validityOf = (vector: Vector, rows: number): Uint8Array | null =>
+  duckdb.vector_get_validity(vector, Math.ceil(rows / 64) * 8);
+
 export const isNull = (validity: Uint8Array | null, row: number): boolean =>
   validity !== null && ((validity[row >> 3] as number) & (1 << (row & 7))) === 0;
-
-/** Values of `width` bytes each, whose first `size` go on the wire as they are. */
-export interface FixedValues {
-  readonly data: DataView;
-  readonly width: number;
-  readonly size: number;
-}
-
-export function fixedValues(vector: Vector, { width, order }: Part, rows: number): FixedValues {
-  const data = duckdb.vector_get_data(vector, rows * width);
-  const isInOrder = order.every((place, index) => place === index);
-  const ordered = isInOrder ? data : data.map((_, at) => data[at - (at % width) + (order[at % width] ?? 0)] as number);
-  return { data: viewOf(ordered), width, size: order.length };
-}
 
 /** A NULL has no home. */
 export interface Strings {
