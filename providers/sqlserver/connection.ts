@@ -43,6 +43,12 @@ function checkedAuthority(pem: string): string {
   }
 }
 
+/** Undefined for Node's own, which take a while to load, and are of no use to a connection that checks nothing. */
+function authoritiesOf({ ca_certificate, trust_server_certificate }: Settings): string[] | undefined {
+  if (ca_certificate) return [checkedAuthority(ca_certificate)];
+  return trust_server_certificate ? [] : undefined;
+}
+
 export function driverConfiguration(settings: Settings, token: string | undefined): ConnectionConfiguration {
   const { host, port, instance } = addressOf(settings);
   if (!host || (port !== undefined && !(Number.isInteger(port) && port > 0 && port < 65_536))) {
@@ -63,7 +69,7 @@ export function driverConfiguration(settings: Settings, token: string | undefine
       appName: 'sinkform',
       encrypt: true,
       trustServerCertificate: settings.trust_server_certificate ?? false,
-      cryptoCredentialsDetails: settings.ca_certificate ? { ca: checkedAuthority(settings.ca_certificate) } : {},
+      cryptoCredentialsDetails: { ca: authoritiesOf(settings) },
       packetSize: PACKET_BYTES,
       connectTimeout: 30_000,
       requestTimeout: 0,
