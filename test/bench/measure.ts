@@ -44,7 +44,7 @@ export function freshFolder(name, hcl = '') {
   const folder = join(FOLDER, name);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, 'main.hcl'), hcl);
+  if (hcl) writeFileSync(join(folder, 'main.hcl'), hcl);
   return folder;
 }
 
@@ -60,6 +60,8 @@ export const settle = () => new Promise((done) => setTimeout(done, 2100));
 export async function warm(...files) {
   for (const file of files) await finished(createReadStream(file, { highWaterMark: 1 << 20 }).resume());
 }
+
+export const seconds = ({ wall }) => wall.toFixed(2);
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 

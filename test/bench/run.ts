@@ -17,6 +17,7 @@ const PARTS = {
       : printTable('SQL Server', HEAD, await sqlServerRows()),
   'start-up': async () => printTable('Start-up', HEAD, await startUpRows()),
   wide: async () => (await import('./wide.ts')).timeShapes(),
+  commands: async () => (await import('./commands.ts')).timeCommands(),
   scale: async () => (await import('./wide.ts')).timeScale(),
 };
 

@@ -20,8 +20,8 @@ import {
   timed,
   warm,
 } from './measure.ts';
+import { KEYED } from './shapes.ts';
 
-const KEYED = ['key = ["id"]', 'cursor = "modified_at"'];
 const TOTALS = 'count(*) AS n, sum(CAST(quantity AS BIGINT)) AS quantity, count(note) AS notes';
 
 /** What a table must add up to after the first load, and after the merge. */
