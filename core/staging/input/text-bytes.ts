@@ -1,25 +1,56 @@
 import { isUtf8 } from 'node:buffer';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
 import { Failure } from '../../diagnostics.ts';
 import { type InputFile, MAX_GZIP, MAX_RECORD_BYTES, unreadable } from './model.ts';
 
 const CHUNK_BYTES = 1024 * 1024;
+const SMALL_BYTES = 64 * 1024;
 const BOM = Buffer.from('\uFEFF');
 const [LINE_FEED, CARRIAGE_RETURN] = [0x0a, 0x0d];
 
 export const isGzipped = (path: string): boolean => /\.gz$/i.test(path);
 
+/** For a small file, three trips through the thread pool would cost several times the reading. */
+function readSmall(path: string, size: number): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const buffer = Buffer.allocUnsafe(size);
+    let length = 0;
+    for (let read = 1; read > 0 && length < size; length += read)
+      read = readSync(file, buffer, length, size - length, length);
+    return buffer.subarray(0, length);
+  } finally {
+    closeSync(file);
+  }
+}
+
 /** Each chunk lasts only until the next is asked for: fresh memory for every one would cost more than reading it. */
 export async function* fileChunks(path: string, size: number): AsyncGenerator<Buffer> {
+  if (size <= SMALL_BYTES) {
+    // Signals and the renewal of locks need their turn.
+    await setImmediate();
+    const content = readSmall(path, size);
+    if (content.length > 0) yield content;
+    return;
+  }
   const handle = await open(path);
+  const buffers = [0, 1].map(() => Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size)));
+  const readAt = (position: number): Promise<{ buffer: Buffer; bytesRead: number }> => {
+    const reading = handle.read(buffers.reverse()[0] as Buffer, 0, Math.min(CHUNK_BYTES, size - position), position);
+    reading.catch(() => {});
+    return reading;
+  };
   try {
-    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size));
-    for (let position = 0; position < size; ) {
-      const { bytesRead } = await handle.read(buffer, 0, Math.min(buffer.length, size - position), position);
+    // The next chunk is read while this one is used.
+    for (let position = 0, next = readAt(0); ; ) {
+      const { buffer, bytesRead } = await next;
       if (bytesRead === 0) return;
       position += bytesRead;
+      next = readAt(position);
       yield buffer.subarray(0, bytesRead);
     }
   } finally {
