@@ -123,6 +123,8 @@ export interface ReadRequest {
   readonly columns: readonly string[];
   /** Only rows that equal one of these distinct `rows` exactly, in `columns`. NULL matches NULL. */
   readonly matching?: { readonly columns: readonly string[]; readonly rows: Relation; readonly count: number };
+  /** Any this many rows will do. A destination may return more. */
+  readonly limit?: number;
 }
 
 export interface ColumnDefinition {

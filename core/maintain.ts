@@ -24,7 +24,7 @@ export async function maintainAll(session: Session, filter: Filter, options: Mai
   const surveyed = await survey(session, filter);
   const diagnostics = [...surveyed.diagnostics];
 
-  async function maintain({ label, destination, site }: SurveyedExport): Promise<Maintained> {
+  async function maintain({ label, target: { destination }, site }: SurveyedExport): Promise<Maintained> {
     try {
       session.signal.throwIfAborted();
       session.emit({ kind: 'step', label, step: 'compacting and vacuuming' });
@@ -47,6 +47,6 @@ export async function maintainAll(session: Session, filter: Filter, options: Mai
     }
   }
 
-  const due = surveyed.exports.filter(({ destination, site }) => destination.maintain && site.table && site.ledger);
+  const due = surveyed.exports.filter(({ target, site }) => target.destination.maintain && site.table && site.ledger);
   return { exports: await pLimit(session.parallelism).map(due, maintain), diagnostics };
 }

@@ -1,5 +1,5 @@
 import type { DatasetSettings } from './config/model.ts';
-import type { Abilities, Destination, Ledger, Site } from './destination.ts';
+import type { Ledger, Site } from './destination.ts';
 import { type Diagnostic, diagnosticsOf } from './diagnostics.ts';
 import { type Filter, selects } from './plan/address.ts';
 import { ownSite, sameTable } from './plan/claim.ts';
@@ -12,8 +12,6 @@ import { checkAddresses, excused, exportsOf, Findings, isEnabled, Places, readSt
 export interface SurveyedExport {
   readonly label: ExportLabel;
   readonly target: Target;
-  readonly destination: Destination;
-  readonly abilities: Abilities;
   /** Without a table or a ledger where the export has none of its own. */
   readonly site: Site;
   /** The site's, or the state's copy where the table went missing with its ledger. */
@@ -40,7 +38,7 @@ export async function survey(session: Session, filter: Filter): Promise<Survey> 
   const surveyed = specs.filter(picked).map(async (spec): Promise<SurveyedExport[]> => {
     try {
       const target = await places.target(spec);
-      const { destination, inspection, record } = target;
+      const { inspection, record } = target;
       const own = ownSite(spec, inspection, record);
       // A table that lost its ledger is not missing, and is no longer known to be the export's.
       const taken = !own && inspection.sites.some(({ name, table }) => table && sameTable(name, spec.table));
@@ -49,8 +47,6 @@ export async function survey(session: Session, filter: Filter): Promise<Survey> 
         {
           label: labelOf(spec),
           target,
-          destination,
-          abilities: inspection.abilities,
           site: own ?? { name: spec.table },
           ledger,
         },

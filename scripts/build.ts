@@ -13,27 +13,10 @@ const DIST = resolve('dist');
 const KEEP_OLD_BUNDLES_MS = 60 * 60 * 1000;
 
 /** Each of these only passes a large library on, and becomes a bundle of its own, to be loaded on first use. */
-const LIBRARIES = ['core/staging/engine.ts', 'providers/sqlserver/tds/driver.ts'];
+const LIBRARIES = ['core/staging/engine.ts', 'providers/azure/sdk.ts', 'providers/sqlserver/tds/driver.ts'];
 
-/** Plain JavaScript that most runs need. One bundled file loads several times faster than a package's many. */
-const BUNDLED = new Set([
-  '@duckdb/node-api',
-  'ajv',
-  'big.js',
-  'diff',
-  'fastest-levenshtein',
-  'get-east-asian-width',
-  'hyparquet-writer',
-  'lossless-json',
-  'p-limit',
-  'p-retry',
-  'picocolors',
-  'picomatch',
-  'tedious',
-  'web-tree-sitter',
-  'write-file-atomic',
-  'yargs',
-]);
+/** The other packages are bundled, since one file loads several times faster than a package's many. */
+const NATIVE = ['@duckdb/node-bindings'];
 
 /** tedious is only ever handed tokens, and its own import of @azure/identity would be most of its loading time. */
 const tediousWithoutIdentity: Plugin = {
@@ -74,7 +57,7 @@ async function compile(entry: string, options: BuildOptions): Promise<string> {
     platform: 'node',
     target: 'node20.19',
     supported: { 'dynamic-import': false },
-    external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.has(name)),
+    external: NATIVE,
     alias: {
       'string-width': './cmd/views/width.ts',
       'web-tree-sitter': './node_modules/web-tree-sitter/web-tree-sitter.cjs',

@@ -3,6 +3,7 @@ import { Conflict, Failure } from '../diagnostics.ts';
 import type { Counts, ExportPlan, PlanOptions } from '../generated/plan.ts';
 import { NO_CHANGES } from '../modes/context.ts';
 import { anyMatches, exportId } from '../plan/address.ts';
+import { retires } from '../plan/outcome.ts';
 import { inspectAgain, prepareAgain } from '../prepare/overtaken.ts';
 import type { PreparedExport } from '../prepare/prepared.ts';
 import type { ApplyOptions, Session } from '../session.ts';
@@ -18,9 +19,6 @@ export interface Applied {
   readonly site?: Site;
   readonly counts: Counts;
 }
-
-export const retires = ({ changes }: ExportPlan): 'drop' | 'forget' | undefined =>
-  changes[0]?.action === 'drop_table' ? 'drop' : changes[0]?.action === 'forget_table' ? 'forget' : undefined;
 
 function checkAllowed(plan: ExportPlan, { allowDestructive }: ApplyOptions): void {
   if (plan.destructive.length === 0 || allowDestructive === true || anyMatches(allowDestructive, plan)) return;

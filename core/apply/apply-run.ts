@@ -2,11 +2,11 @@ import pLimit from 'p-limit';
 import { type Diagnostic, diagnosticsOf, warning } from '../diagnostics.ts';
 import type { ExportPlan } from '../generated/plan.ts';
 import { NO_CHANGES } from '../modes/context.ts';
-import { exportHasWork } from '../plan/outcome.ts';
+import { exportHasWork, retires } from '../plan/outcome.ts';
 import type { PlannedRun, PreparedExport } from '../prepare/prepared.ts';
 import type { ApplyOptions, ApplyResult, ExportResult, Session } from '../session.ts';
 import { Findings } from '../targets.ts';
-import { applyExport, retires } from './apply-export.ts';
+import { applyExport } from './apply-export.ts';
 import { runProcedures } from './procedures.ts';
 import { type Outcome, recorded } from './record.ts';
 

@@ -1,10 +1,10 @@
 import type { Ledger, Site } from '../destination.ts';
 import { exportId } from '../plan/address.ts';
+import { retires } from '../plan/outcome.ts';
 import { checkpointOf, placeKey } from '../plan/watermark.ts';
 import type { PreparedExport } from '../prepare/prepared.ts';
 import type { ExportResult } from '../session.ts';
 import type { ExportRecord, RunRecord, State } from '../state-store.ts';
-import { retires } from './apply-export.ts';
 
 const RUNS_PER_EXPORT = 20;
 

@@ -2,7 +2,7 @@ import type { Relation } from '../destination.ts';
 import type { Column, Layout } from '../plan/layout.ts';
 import { spelledKey } from '../plan/layout.ts';
 import { engineType } from '../schema/column-type.ts';
-import { readText } from '../schema/reading.ts';
+import { ANY_VALUE, readText } from '../schema/reading.ts';
 import { canonicalText } from '../staging/convert.ts';
 import { SPELLED_KEY } from '../staging/helper-columns.ts';
 import { identifier } from '../staging/sql.ts';
@@ -14,8 +14,6 @@ import type { ModeContext } from './context.ts';
  */
 
 export const DIGEST = `sha256(${SPELLED_KEY})`;
-
-const ANY_VALUE = { timestampPrecision: 7, boundedText: false, richTypes: true, nonFiniteDoubles: true };
 
 export const textOf = (column: Column | undefined, sql = identifier(column?.name ?? '')): string =>
   column ? canonicalText(sql, column.type) : 'NULL::VARCHAR';

@@ -2,15 +2,15 @@ import type { ColumnDefinition, Destination, ReadRequest, Relation, Site } from 
 import type { ExistingRows } from '../modes/context.ts';
 import type { Shape } from '../plan/shape.ts';
 import { type ColumnType, engineType } from '../schema/column-type.ts';
-import { readText } from '../schema/reading.ts';
+import { ANY_VALUE, readText } from '../schema/reading.ts';
 import { widened } from '../staging/convert.ts';
 import { columnList, identifier, literal, sameValues } from '../staging/sql.ts';
 
-const EXACT = { timestampPrecision: 7, boundedText: false, richTypes: true, nonFiniteDoubles: true };
-
 /** SQL for what the rows already in a table get in a new column. */
 export const fillOf = ({ type, fill }: ColumnDefinition): string =>
-  fill === undefined ? `NULL::${engineType(type)}` : readText(literal(fill), { as: type, type, lenient: true }, EXACT);
+  fill === undefined
+    ? `NULL::${engineType(type)}`
+    : readText(literal(fill), { as: type, type, lenient: true }, ANY_VALUE);
 
 function narrowed(rows: Relation, { columns, matching }: ReadRequest): Relation {
   const filter = matching ? `SEMI JOIN ${matching.rows} m ON ${sameValues(matching.columns, 'r', 'm')}` : '';

@@ -6,7 +6,7 @@ import { exportId, selects } from '../plan/address.ts';
 import { ownSite } from '../plan/claim.ts';
 import { type ExportSpec, labelOf } from '../plan/export-spec.ts';
 import { SeemsRenamed } from '../plan/neighbours.ts';
-import { exportHasWork } from '../plan/outcome.ts';
+import { exportHasWork, retires } from '../plan/outcome.ts';
 import { checkSameWork, stale } from '../plan/pins.ts';
 import { dueProcedures } from '../plan/procedures.ts';
 import type { Session } from '../session.ts';
@@ -67,7 +67,6 @@ export async function replanSaved(session: Session, saved: Plan): Promise<Planne
   const { findings, run } = planner;
   const plans = new Map(saved.exports.map((plan) => [exportId(plan), plan]));
   const savedOf = (spec: ExportSpec): ExportPlan | undefined => plans.get(exportId(labelOf(spec)));
-  const forgets = ({ changes }: ExportPlan): boolean => changes.some(({ action }) => action === 'forget_table');
   const specs = planner.chosen.filter((spec) => savedOf(spec)?.status === 'ready');
   const prepared = await planner.each(specs, async (target) => {
     const { spec, inspection, record } = target;
@@ -83,7 +82,7 @@ export async function replanSaved(session: Session, saved: Plan): Promise<Planne
   const exports = saved.exports.map((plan): PreparedExport => {
     const found = byId.get(exportId(plan));
     if (found && (found.plan.status !== 'paused' || !exportHasWork(plan))) return found;
-    if (!exportHasWork(plan) || forgets(plan)) return { plan };
+    if (!exportHasWork(plan) || retires(plan) === 'forget') return { plan };
     const [diagnostic] = stale('The export has left the configuration, or was paused,').diagnostics;
     findings.diagnostics.push({
       ...(diagnostic as Plan['diagnostics'][number]),

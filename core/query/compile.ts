@@ -26,6 +26,8 @@ export interface Query {
 export interface CompiledQuery {
   readonly request: ReadRequest;
   readonly outputs: readonly Field[];
+  /** Where only the first rows are wanted, the columns that tell them from the others. */
+  readonly keys: readonly string[];
   /** A SELECT of `values`, which are SQL over the outputs' own, from the rows that `request` fetched. */
   sql(values: readonly string[], rows: Relation): string;
 }
@@ -106,8 +108,10 @@ export function compileQuery(query: Query, table: LiveTable, ledger: Ledger | un
     request: {
       columns: fields.used.size > 0 ? [...fields.used] : readable.slice(0, 1),
       matching: matchingOf(conditions),
+      limit: grouped || conditions.length + order.length > 0 ? undefined : query.limit,
     },
     outputs,
+    keys: grouped ? [] : keys,
     sql: (values, rows) => `SELECT ${values.join(', ')} FROM ${rows} t${tail}`,
   };
 }

@@ -1,16 +1,19 @@
-import type { Relation } from '../destination.ts';
+import type { LiveTable, ReadRequest, Relation } from '../destination.ts';
 import { Failure } from '../diagnostics.ts';
 import { exportId } from '../plan/address.ts';
 import { formatType } from '../schema/column-type.ts';
 import type { ExportLabel, Session } from '../session.ts';
 import { canonicalText } from '../staging/convert.ts';
-import { survey } from '../survey.ts';
+import { identifier } from '../staging/sql.ts';
+import { type SurveyedExport, survey } from '../survey.ts';
 import { type CompiledQuery, compileQuery, type Query } from './compile.ts';
 import { prepareDownload } from './download.ts';
 import { invalidQuery } from './fields.ts';
 
 const DEFAULT_LIMIT = 100;
 const MAX_LIMIT = 100_000;
+/** Below this, reading every row whole costs less than a second read. */
+const ROWS_PER_WANTED_ROW = 100;
 
 export interface QueryResult extends ExportLabel {
   readonly columns: readonly { readonly name: string; readonly type: string }[];
@@ -42,7 +45,7 @@ async function fetchRows(
     const addresses = [only, ...others].slice(0, 10).map(({ label }) => `\n  ${exportId(label)}`);
     throw invalidQuery(`${address} names ${others.length + 1} exports.`, `Name one, such as:${addresses.join('')}`);
   }
-  const { label, site, destination } = only;
+  const { label, site, target } = only;
   if (!site.table) {
     throw invalidQuery(`${label.table} does not exist in ${label.destination}.`, 'Run "sinkform apply" first.');
   }
@@ -51,8 +54,25 @@ async function fetchRows(
   return {
     label: { dataset, destination: label.destination, table },
     compiled,
-    rows: await destination.read(site.table, compiled.request),
+    rows: await target.destination.read(site.table, await narrowed(session, only, site.table, query, compiled)),
   };
+}
+
+/** The first rows of a large table are found by the few columns that pick them, and only those rows are fetched whole. */
+async function narrowed(
+  { workbench }: Session,
+  { target, site }: SurveyedExport,
+  table: LiveTable,
+  query: Query,
+  { request, keys }: CompiledQuery,
+): Promise<ReadRequest> {
+  if (keys.length === 0 || request.matching || table.rowCount < ROWS_PER_WANTED_ROW * (query.limit ?? 0))
+    return request;
+  const first = compileQuery({ ...query, select: keys }, table, site.ledger);
+  if (2 * first.request.columns.length > request.columns.length) return request;
+  const picked = first.sql(keys.map(identifier), await target.destination.read(table, first.request));
+  const rows = await workbench.materialise('first', `SELECT DISTINCT * FROM (${picked})`);
+  return { ...request, matching: { columns: keys, rows, count: await workbench.count(rows) } };
 }
 
 export async function runQuery(session: Session, address: string, query: Query): Promise<QueryResult> {

@@ -30,6 +30,14 @@ export interface ReadingSupport extends TypeSupport {
   readonly nonFiniteDoubles: boolean;
 }
 
+/** For text that sinkform wrote itself, which no destination's limits apply to. */
+export const ANY_VALUE: ReadingSupport = {
+  timestampPrecision: 7,
+  boundedText: false,
+  richTypes: true,
+  nonFiniteDoubles: true,
+};
+
 export const readingOf = (as: DeclaredType, support: TypeSupport, rest: Partial<Reading> = {}): Reading => ({
   as,
   type: storedType(as, support),

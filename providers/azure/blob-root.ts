@@ -44,7 +44,7 @@ export class BlobRoot {
 
   container(): Promise<ContainerClient> {
     const { blobOrigin, container } = this.address;
-    this.#container ??= import('@azure/storage-blob').then(
+    this.#container ??= import('./sdk.ts').then(
       ({ ContainerClient }) => new ContainerClient(`${blobOrigin}/${container}`, this.#tokens, CLIENT_OPTIONS),
     );
     return this.#container;
@@ -55,7 +55,7 @@ export class BlobRoot {
   }
 
   async directory(name: string): Promise<DataLakeDirectoryClient> {
-    const { DataLakeDirectoryClient } = await import('@azure/storage-file-datalake');
+    const { DataLakeDirectoryClient } = await import('./sdk.ts');
     const { dfsOrigin, container } = this.address;
     return new DataLakeDirectoryClient(`${dfsOrigin}/${container}/${encodePath(name)}`, this.#tokens, CLIENT_OPTIONS);
   }

@@ -53,7 +53,7 @@ async function signIn(credential: Credential, scope: string): Promise<Token> {
 }
 
 async function identityClient(credential: Credential, assertion: string): Promise<TokenCredential> {
-  const identity = await import('@azure/identity');
+  const identity = await import('./sdk.ts');
   if (credential.kind === 'managed_identity') {
     return new identity.ManagedIdentityCredential({ clientId: credential.client_id });
   }

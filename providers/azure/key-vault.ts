@@ -38,7 +38,7 @@ export async function readSecret({ vault_url, name, credential }: SecretLocation
     });
   }
   try {
-    const { SecretClient } = await import('@azure/keyvault-secrets');
+    const { SecretClient } = await import('./sdk.ts');
     const client = new SecretClient(vault.origin, tokenSource(credential), {
       additionalPolicies: [{ policy: keepStatus, position: 'perCall' }],
       retryOptions: { maxRetries: 0 },

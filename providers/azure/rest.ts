@@ -40,7 +40,7 @@ export async function requestJson<Body>(
       detail: `${url.origin} is not ${base.origin}, so no token was sent to it.`,
     });
   }
-  const http = await import('@azure/core-rest-pipeline');
+  const http = await import('./sdk.ts');
   const pipeline = http.createEmptyPipeline();
   pipeline.addPolicy(http.proxyPolicy());
   const send = async (abortSignal: AbortSignal): Promise<RestReply<Body>> => {

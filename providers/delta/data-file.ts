@@ -8,7 +8,7 @@ import { locally } from '../azure/local-failure.ts';
 import { Memo } from '../azure/memo.ts';
 import type { AddFile } from './actions.ts';
 import { damaged } from './failures.ts';
-import type { TableFolder } from './table-folder.ts';
+import { concurrently, type TableFolder } from './table-folder.ts';
 
 /** Below this size, one request for the whole file costs less than several for its parts. */
 const PIECEMEAL_BYTES = 1 << 20;
@@ -90,7 +90,7 @@ class SparseCopy implements DataFile {
   async #fill(excerpt: Excerpt): Promise<string> {
     const { local, missing } = await this.#layout();
     const wanted = [...missing].filter((piece) => belongsTo(excerpt, piece));
-    for (const span of joined(wanted)) await this.#download(local, span);
+    await concurrently(joined(wanted), (span) => this.#download(local, span));
     for (const piece of wanted) missing.delete(piece);
     return local;
   }

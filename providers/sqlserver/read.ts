@@ -19,6 +19,7 @@ interface Query {
   readonly table: TableName;
   readonly columns: readonly Column[];
   readonly condition?: string;
+  readonly limit?: number;
   readonly matching?: { readonly columns: readonly Column[]; readonly rows: Relation };
 }
 
@@ -47,7 +48,7 @@ function matchingLoad({ columns, rows }: NonNullable<Query['matching']>, table: 
 async function fetchRows(
   server: Server,
   workbench: Workbench,
-  { table, columns, condition, matching }: Query,
+  { table, columns, condition, matching, limit }: Query,
 ): Promise<Relation> {
   const [{ dialect }, { RowDecoder }] = await Promise.all([server.database(), import('./tds/row-decoder.ts')]);
   const wires = columns.map(({ type }) => wireOf(type, { scale: timeScale(type, dialect) }));
@@ -71,7 +72,7 @@ async function fetchRows(
       );
       conditions.push(`EXISTS (SELECT 1 FROM ${load.table} m WHERE ${equal.join(' AND ')})`);
     }
-    const select = `SELECT ${values.join(', ')} FROM ${qualified(table)} t${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
+    const select = `SELECT ${limit === undefined ? '' : `TOP (${limit}) `}${values.join(', ')} FROM ${qualified(table)} t${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
     await workbench.withConnection(async (connection) => {
       await connection.run(`CREATE OR REPLACE TABLE ${received} (${declared.join(', ')})`);
       const appender = await connection.createAppender(received);
@@ -113,7 +114,7 @@ export async function readTable(
   const columns = request.columns.map(columnOf);
   if (request.matching?.count === 0) return noRows(columns);
   const matching = request.matching && { columns: request.matching.columns.map(columnOf), rows: request.matching.rows };
-  return fetchRows(server, workbench, { table: table.storage, columns, matching });
+  return fetchRows(server, workbench, { table: table.storage, columns, matching, limit: request.limit });
 }
 
 const DIGEST: Column = {
