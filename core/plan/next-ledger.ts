@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Ledger } from '../destination.ts';
-import { digest } from '../digest.ts';
 import type { Watermark } from '../generated/ledger.ts';
 import type { Claim } from './claim.ts';
 import { type ExportSpec, isFullRefresh, readingDigest } from './export-spec.ts';
@@ -73,7 +72,7 @@ export function nextLedger(facts: LedgerFacts): Ledger {
 /** Whether a ledger is worth committing by itself: it knows of a moved file, say, or of a new mode. */
 export function isNews(before: Ledger, after: Ledger): boolean {
   const essence = ({ source, mode, extraction, key, cursor, list, instances, columns, watermark }: Ledger): string =>
-    digest([
+    JSON.stringify([
       [source, mode, extraction, key, cursor, list, instances, watermark.missed],
       columns.flatMap(({ name, field }) => (field === undefined ? [] : `${name}\0${field}`)).sort(),
       watermark.files.map(({ instance, path, hash }) => `${instance}\0${path}\0${hash}`).sort(),

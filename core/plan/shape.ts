@@ -71,9 +71,9 @@ function dataColumn(filled: FilledSlot, { layout, claim, abilities }: ShapeReque
   const isKey = layout.key.some((column) => column.name === name);
   const wasKey = prior !== undefined && (claim.ledger?.key.includes(prior.name) ?? false);
   return {
-    ...continuing(filled.type, prior, abilities),
     name,
     filled,
+    ...continuing(filled.type, prior, abilities),
     nullable:
       prior?.live && isKey === wasKey ? prior.live.nullable : !isKey && (wasKey || (prior?.live?.nullable ?? true)),
     exact: isKey || layout.partition.includes(name),
@@ -86,10 +86,10 @@ function systemColumn(
 ): ShapedColumn {
   const flag = role === '_deleted' && type.kind === 'int32';
   return {
-    ...continuing(type, prior, abilities, flag),
     name,
     role,
     flag,
+    ...continuing(type, prior, abilities, flag),
     nullable: prior?.live?.nullable ?? NULLABLE_ROLES.includes(role),
     fill: prior?.live ? undefined : fills[role],
     exact: role === '_parentId' || [...layout.entity, ...layout.partition].includes(name),
@@ -117,7 +117,8 @@ function indexOf(layout: Layout): TableDefinition['index'] {
 
 export function shapeTable(request: ShapeRequest): Shape {
   const { spec, claim, plan, filled, layout, abilities } = request;
-  const place = ({ prior }: ShapedColumn): number => (prior ? plan.priors.indexOf(prior) : plan.priors.length);
+  const places = new Map<PriorColumn | undefined, number>(plan.priors.map((prior, index) => [prior, index]));
+  const place = ({ prior }: ShapedColumn): number => places.get(prior) ?? places.size;
   const columns = [
     ...filled.filter(({ slot }) => !slot.unstored).map((each) => dataColumn(each, request)),
     ...systemColumns(layout).map((column) => systemColumn(column, request)),

@@ -101,8 +101,8 @@ export class TypeChoice {
       const chosen = Boolean(slot.question.fixed ?? mapped);
       const stays = slot.fits && (sameType(slot.fits.type, reading.type) || (isText(reading.type) && !chosen));
       return {
-        ...verdict,
         slot,
+        ...verdict,
         reading: stays ? { ...reading, fits: slot.fits?.condition } : reading,
         type: reading.type,
         chosen,

@@ -51,7 +51,8 @@ export class LocalStorage implements Storage {
   async read(path: string): Promise<Buffer | undefined> {
     const file = this.localPath(path);
     try {
-      return readFileSync(file);
+      // Many reads find nothing, and an exception costs more than a look.
+      return statSync(file, { throwIfNoEntry: false }) && readFileSync(file);
     } catch (thrown) {
       if (isAbsent(thrown) || errorCode(thrown) === 'EISDIR') return undefined;
       throw localFailure(thrown, `read ${file}`);

@@ -154,8 +154,11 @@ export function parseSchema(metadata: Metadata, table: string): Schema {
     throw damaged(`The schema of ${table} has two columns of one name.`);
   if (![...partitions].every((name) => names.has(name)))
     throw damaged(`The schema of ${table} lacks one of its partition columns.`);
+  // Here and wherever each column is copied: Node 20 is slow to add to an object that starts with a spread.
   const columns = root.fields.map((field) => ({
-    ...field,
+    name: field.name,
+    type: field.type,
+    metadata: field.metadata,
     nullable: field.nullable !== false,
     physicalName: physicalName(field, mapped),
     storedType: storedType(field.type, mapped),

@@ -80,13 +80,18 @@ function select<File>(glob: string, files: readonly File[], pathOf: (file: File)
 const quote = (glob: string, special: RegExp): string =>
   glob.replace(special, (found) => (found.length === 1 ? `\\${found}` : found));
 
+/** Most datasets have the same glob below their own folder. */
+const expressions = new Map<string, RegExp>();
+
 function matcher(pattern: string, dot: boolean): (path: string) => boolean {
   const folded = foldExtension(pattern);
   if (isPlain(pattern)) {
     const name = unescapeGlob(folded);
     return (path) => path.length === name.length && foldExtension(path) === name;
   }
-  const expression = picomatch.makeRe(folded, { ...OPTIONS, dot });
+  const key = `${dot} ${folded}`;
+  const expression = expressions.get(key) ?? picomatch.makeRe(folded, { dot, ...OPTIONS });
+  expressions.set(key, expression);
   return (path) => expression.test(path) || expression.test(foldExtension(path));
 }
 
