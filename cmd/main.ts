@@ -23,6 +23,12 @@ process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => {
   process.stderr.write(`Error: The output could not be written (${code})\n`);
 });
 
+// Every command ends in `process.exit`. Node would report one that was left waiting for nothing as a success.
+process.once('beforeExit', () => {
+  process.stderr.write('Error: The command stopped before it had finished\n');
+  process.exitCode = 1;
+});
+
 run(process.argv.slice(2), {
   cwd: process.cwd(),
   env: process.env,

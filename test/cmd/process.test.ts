@@ -45,3 +45,10 @@ test('a reader that leaves does not stop an apply', async () => {
   expect([code, stderr.includes('EPIPE')]).toEqual([0, false]);
   expect((await run('plan --detailed-exitcode')).code).toBe(0);
 });
+
+test('a command that is left waiting for nothing fails', async () => {
+  const stall = `require('node:fs/promises').readdir = () => new Promise(() => {});`;
+  const { exec } = await workspace({ ...FIRST_DAY, 'stall.cjs': stall });
+  const { code, stderr } = await exec('plan', { NODE_OPTIONS: '--require ./stall.cjs' });
+  expect([code, stderr]).toEqual([1, expect.stringContaining('stopped before it had finished')]);
+});

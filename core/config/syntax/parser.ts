@@ -17,6 +17,25 @@ const CONTROL_CHARACTER = /[^\P{Cc}\t\n]/u;
 
 export type Parsed<Result> = { result: Result; faults?: undefined } | { result?: undefined; faults: SyntaxFault[] };
 
+/** Node's types leave it out. */
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object, imports: object) => object;
+};
+
+/**
+ * Optimising the WebAssembly would take several times as long as all the parsing, so it is compiled once and plainly.
+ * That is done on this thread, because Node 24 exits without waiting for another.
+ */
+function compile(file: string): object {
+  const bytes = readFileSync(createRequire(import.meta.url).resolve(file));
+  setFlagsFromString(WASM_FLAGS.map((flag) => `--no-${flag}`).join(' '));
+  const module = new WebAssembly.Module(bytes);
+  // V8 takes bytecode only under the flags that it was made with.
+  setFlagsFromString(WASM_FLAGS.map((flag) => `--${flag}`).join(' '));
+  return module;
+}
+
 let loading: Promise<HclParser> | undefined;
 
 export class HclParser {
@@ -28,13 +47,12 @@ export class HclParser {
 
   static load(): Promise<HclParser> {
     loading ??= (async () => {
-      const { resolve } = createRequire(import.meta.url);
-      // Optimising the grammar's WebAssembly would take several times as long as all the parsing, so it is compiled
-      // once and plainly. The flags are put back, since V8 takes bytecode only under those that it was made with.
-      setFlagsFromString(WASM_FLAGS.map((flag) => `--no-${flag}`).join(' '));
-      await Parser.init({ wasmBinary: readFileSync(resolve(RUNTIME)) });
-      const language = await Language.load(readFileSync(resolve(GRAMMAR)));
-      setFlagsFromString(WASM_FLAGS.map((flag) => `--${flag}`).join(' '));
+      const runtime = compile(RUNTIME);
+      await Parser.init({
+        instantiateWasm: (imports: object, receive: (instance: object, module: object) => void) =>
+          receive(new WebAssembly.Instance(runtime, imports), runtime),
+      });
+      const language = Language.loadSync(compile(GRAMMAR));
       return new HclParser(new Parser().setLanguage(language));
     })();
     return loading;
