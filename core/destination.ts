@@ -177,6 +177,10 @@ export interface TableChange {
   readonly base: Base;
   /** The writes that may follow, by the new column names. `count` is an upper bound. */
   readonly writes: readonly WriteShape[];
+  /** `put` and `remove` have `digest` (64 hex digits), and `put` has `detail` (text). `clear` goes first. */
+  readonly tombstones?: { readonly clear?: boolean; readonly put?: Relation; readonly remove?: Relation };
+  /** For a destination that logs deletions: a relation of `id`, `version` (text) and `deleted_at` (TIMESTAMPTZ). */
+  readonly deletions?: { readonly entity: string; readonly rows: Relation; readonly tablePrefix?: string };
   /** The incoming rows, under the definition's column names, for checks of the destination's own. */
   readonly incoming?: { readonly rows: Relation; readonly columns: readonly string[] };
 }
@@ -210,12 +214,8 @@ export interface Write extends WriteShape {
 
 export interface Commit extends Omit<TableChange, 'writes' | 'incoming'> {
   readonly writes: readonly Write[];
-  /** `put` and `remove` have `digest` (64 hex digits), and `put` has `detail` (text). `clear` goes first. */
-  readonly tombstones?: { readonly clear?: boolean; readonly put?: Relation; readonly remove?: Relation };
   /** Its `serial` is above the old one's, and its `commit_id` settles a commit whose reply was lost. */
   readonly ledger: Ledger;
-  /** For a destination that logs deletions: a relation of `id`, `version` (text) and `deleted_at` (TIMESTAMPTZ). */
-  readonly deletions?: { readonly entity: string; readonly rows: Relation; readonly tablePrefix?: string };
   /** No commit will start from the site that this one returns, which may therefore leave its table out. */
   readonly last?: boolean;
   readonly onProgress?: (rowsWritten: number) => void;

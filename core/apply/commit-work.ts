@@ -1,7 +1,7 @@
 import type { Commit, Ledger, Site } from '../destination.ts';
 import type { Counts } from '../generated/plan.ts';
 import { type Chunk, chunkOf } from '../modes/chunks.ts';
-import { type CoreWrite, countOf, rowDelta } from '../modes/context.ts';
+import { type CoreWrite, countOf, rowDelta, sideWrites } from '../modes/context.ts';
 import { instantAs } from '../modes/system-values.ts';
 import { labelOf } from '../plan/export-spec.ts';
 import type { Layout } from '../plan/layout.ts';
@@ -36,16 +36,12 @@ export async function commitWork(
       ...start,
       site,
       writes,
-      tombstones,
+      ...sideWrites(spec, { tombstones, deletions }),
       ledger: {
         ...ledger,
         row_count: Math.max(0, ledger.row_count + rowDelta(writes)),
         has_tombstones: ledger.has_tombstones || tombstones?.put !== undefined || undefined,
       },
-      deletions:
-        deletions === undefined
-          ? undefined
-          : { entity: spec.dataset, rows: deletions, tablePrefix: spec.source.settings.table_prefix },
       last: ledger.progress === undefined,
       onProgress,
       signal: session.signal,

@@ -1,4 +1,4 @@
-import type { Commit, ReadRequest, Relation, Write } from '../destination.ts';
+import type { ReadRequest, Relation, TableChange, Write } from '../destination.ts';
 import type { Counts } from '../generated/plan.ts';
 import type { ExportSpec } from '../plan/export-spec.ts';
 import type { Column, Layout } from '../plan/layout.ts';
@@ -38,10 +38,19 @@ export interface CoreWrite extends Write {
 /** What a mode makes of a load. Each write's rows also have `SPELLED_KEY` or, without a key, `POSITION`. */
 export interface ChangeSet {
   readonly writes: readonly CoreWrite[];
-  readonly tombstones?: Commit['tombstones'];
+  readonly tombstones?: TableChange['tombstones'];
   readonly deletions?: Relation;
   readonly counts: Counts;
 }
+
+/** What a change set writes beside the table's rows. */
+export const sideWrites = (
+  { dataset, source }: ExportSpec,
+  { tombstones, deletions: rows }: Pick<ChangeSet, 'tombstones' | 'deletions'>,
+): Pick<TableChange, 'tombstones' | 'deletions'> => ({
+  tombstones,
+  deletions: rows === undefined ? undefined : { entity: dataset, rows, tablePrefix: source.settings.table_prefix },
+});
 
 export const NO_CHANGES: ChangeSet = { writes: [], counts: { inserted: 0, updated: 0, deleted: 0 } };
 

@@ -1,7 +1,7 @@
-import type { Base, Review, WriteShape } from '../destination.ts';
+import type { Base, Review, TableChange } from '../destination.ts';
 import { type Diagnostic, Failure, hasErrors, warning } from '../diagnostics.ts';
 import type { Change, ExportPlan, Pins, PlanOptions } from '../generated/plan.ts';
-import { namesOf } from '../modes/context.ts';
+import { namesOf, sideWrites } from '../modes/context.ts';
 import { resolvesInPlan } from '../modes/index.ts';
 import { anyMatches } from '../plan/address.ts';
 import { definitionTexts, describeRetype, tableChanges } from '../plan/changes.ts';
@@ -101,7 +101,9 @@ async function describeExport(
   const exact =
     busy && (options.rows || options.sql || footing.recasts || resolvesInPlan(spec)) ? await resolve() : undefined;
   const writes = exact?.writes ?? (load ? possibleWrites(facts, layout, existing.count) : []);
-  const review = busy ? await reviewed(target, claim, draft, wantedBase, writes) : NO_REVIEW;
+  const review = busy
+    ? await reviewed(target, claim, draft, { base: wantedBase, writes, ...sideWrites(spec, exact ?? {}) })
+    : NO_REVIEW;
 
   const costly = shape.columns.filter(({ from }) => from !== undefined && review.costs[from] === 'rebuild');
   const reasons = [
@@ -150,8 +152,7 @@ async function reviewed(
   { destination }: Target,
   { site }: Claim,
   { footing, context }: Draft,
-  base: Base,
-  writes: readonly WriteShape[],
+  change: Omit<TableChange, 'site' | 'definition' | 'incoming'>,
 ): Promise<Review> {
   const { incoming, layout } = context;
   const { _id, _instance, _url, _parentId } = layout.system;
@@ -159,7 +160,7 @@ async function reviewed(
     incoming.count > 0
       ? { rows: incoming.rows, columns: namesOf([...layout.data, _id, _instance, _url, _parentId]) }
       : undefined;
-  const review = await destination.review({ site, definition: footing.definition, base, writes, incoming: rows });
+  const review = await destination.review({ site, definition: footing.definition, ...change, incoming: rows });
   if (hasErrors(review.diagnostics))
     throw new Failure(review.diagnostics.filter(({ severity }) => severity === 'error'));
   return review;

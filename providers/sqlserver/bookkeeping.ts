@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Ledger, Site, TableName } from '../../core/destination.ts';
 import { Conflict, type Problem } from '../../core/diagnostics.ts';
+import { type Shape, sameTable } from './script/shape.ts';
 import { type Database, tableKey } from './server.ts';
 import { display, EXACT_COLLATION, OWN_PREFIX, qualified, quote, text, transactionLock } from './sql.ts';
 import type { Session } from './tds/session.ts';
@@ -20,6 +21,11 @@ export const ofTable = ({ table }: TableName): string => `table_name = ${text(ta
 const lockOn = (database: Database, name: TableName): string =>
   transactionLock(`sinkform ${createHash('sha256').update(tableKey(database, name)).digest('hex')}`);
 
+export function beginLocking(database: Database, names: readonly TableName[]): string[] {
+  const [first, ...others] = [...new Set(names.map((name) => lockOn(database, name)))].sort();
+  return [`BEGIN TRANSACTION; ${first ?? ''}`, ...others];
+}
+
 export function createIfMissing({ dialect }: Database, name: TableName, columns: string): string {
   const found = `SELECT 1 FROM sys.tables t JOIN sys.schemas s ON s.schema_id = t.schema_id WHERE s.name = ${text(name.schema)} AND t.name = ${text(dialect.storedName(name.table))}`;
   return `IF NOT EXISTS (${found}) CREATE TABLE ${qualified(name)} (${columns})`;
@@ -33,15 +39,9 @@ export const createBookkeeping = (database: Database, schema: string): string[] 
   createIfMissing(database, tombstoneTable(schema), TOMBSTONE_COLUMNS),
 ];
 
-/** Runs statements that create what a schema lacks, while no other run does. */
-export async function prepareSchema(
-  session: Session,
-  database: Database,
-  schema: string,
-  statements: readonly string[],
-): Promise<void> {
-  await session.runAll([`BEGIN TRANSACTION; ${lockOn(database, ledgerTable(schema))}`, ...statements, 'COMMIT']);
-}
+/** For statements that create what a schema lacks, while no other run does. */
+export const underSchemaLock = (database: Database, schema: string, statements: readonly string[]): string[] =>
+  statements.length > 0 ? [...beginLocking(database, [ledgerTable(schema)]), ...statements, 'COMMIT'] : [];
 
 export const deleteLedger = (name: TableName): string =>
   `DELETE FROM ${qualified(ledgerTable(name.schema))} WHERE ${ofTable(name)}`;
@@ -67,6 +67,18 @@ export interface Swap extends Pick<Site, 'name' | 'ledger'> {
   readonly next?: Ledger;
 }
 
+/** The ledgers that a commit changes. One that moves has two places. */
+export function swapsOf(shape: Shape, next?: Ledger): Swap[] {
+  const { site, definition } = shape.change;
+  const { name } = definition;
+  return site.ledger && !sameTable(shape, site.name, name)
+    ? [
+        { name: site.name, ledger: site.ledger },
+        { name, next },
+      ]
+    : [{ name, next, ledger: site.ledger }];
+}
+
 export const unknownOutcome = (reason: string): Problem => ({
   summary: 'The outcome of a commit is not known',
   detail: `The connection was lost during COMMIT, and ${reason}.`,
@@ -83,8 +95,12 @@ export async function beginSwap(
   swaps: readonly Swap[],
   isRetry: boolean,
 ): Promise<boolean> {
-  const [first, ...others] = [...new Set(swaps.map(({ name }) => lockOn(database, name)))].sort();
-  await session.runAll([`BEGIN TRANSACTION; ${first ?? ''}`, ...others]);
+  await session.runAll(
+    beginLocking(
+      database,
+      swaps.map(({ name }) => name),
+    ),
+  );
   const queries = swaps.map(
     ({ name }) => `SELECT serial, commit_id FROM ${qualified(ledgerTable(name.schema))} WHERE ${ofTable(name)}`,
   );

@@ -3,7 +3,7 @@ import type { Commit, Site } from '../../core/destination.ts';
 import { Conflict, Failure } from '../../core/diagnostics.ts';
 import { identifier } from '../../core/staging/sql.ts';
 import type { Workbench } from '../../core/staging/workbench.ts';
-import { ledgerParameters, prepareSchema, type Swap } from './bookkeeping.ts';
+import { ledgerParameters, swapsOf, underSchemaLock } from './bookkeeping.ts';
 import { readAdditions } from './catalog/additions.ts';
 import { countRows, survey } from './catalog/inspect.ts';
 import { type Attempt, writeGrants } from './errors.ts';
@@ -11,7 +11,7 @@ import type { Loader } from './loader.ts';
 import { dropTemporary } from './review.ts';
 import { problemsOf, settingProblems, takenNames, unseenPermissions } from './script/checks.ts';
 import { type Script, writeScript } from './script/script.ts';
-import { changedMeanwhile, type Shape, sameTable, written } from './script/shape.ts';
+import { changedMeanwhile, type Shape, written } from './script/shape.ts';
 import { withSideTables } from './script/side-tables.ts';
 import type { Server } from './server.ts';
 import { display, quote } from './sql.ts';
@@ -73,12 +73,12 @@ export class Committer {
   /** Each try has tables of its own, so that nothing a broken connection still does can reach the next. */
   async #stage(): Promise<Script> {
     const server = this.#server;
-    const { tombstones, deletions, signal, onProgress } = this.#commit;
+    const { signal, onProgress } = this.#commit;
     const database = await server.database();
-    const script = withSideTables(await writeScript(server, database, this.#commit, server.uniqueName()), {
-      tombstones,
-      deletions: server.settings.delete_log ? deletions : undefined,
-    });
+    const script = withSideTables(
+      await writeScript(server, database, this.#commit, server.uniqueName()),
+      server.settings,
+    );
     const { shape, preparation, staging } = script;
     const problems = [...problemsOf(script, server.settings), ...unseenPermissions(script)];
     if (problems.length > 0) throw new Failure(problems);
@@ -94,7 +94,7 @@ export class Committer {
         ...writeGrants(schema)(user),
       ];
       await server.request({ action: `set up the schema ${schema}`, grants }, (session) =>
-        prepareSchema(session, database, schema, preparation),
+        session.runAll(underSchemaLock(database, schema, preparation)),
       );
     }
     this.#temporary.push(...script.temporary);
@@ -118,13 +118,8 @@ export class Committer {
   }
 
   async #transact({ shape, surroundings, swaps, transaction, record }: Script): Promise<void> {
-    const { site, definition, ledger, signal } = this.#commit;
-    const arrival: Swap = { name: definition.name, next: ledger };
-    const ledgers =
-      site.ledger && !sameTable(shape, site.name, definition.name)
-        ? [{ name: site.name, ledger: site.ledger }, arrival]
-        : [{ ...arrival, ledger: site.ledger }];
-    await swapLedgers(this.#server, ledgers, async (session) => {
+    const { site, ledger, signal } = this.#commit;
+    await swapLedgers(this.#server, swapsOf(shape, ledger), async (session) => {
       // The load may have taken hours, and what a DBA added in that time must not go with the old table.
       const additions = swaps && shape.table && (await readAdditions(session, shape.database.dialect, shape.table));
       if (additions && !isDeepStrictEqual(additions, surroundings.additions)) throw changedMeanwhile(site.name);

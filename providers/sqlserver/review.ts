@@ -3,6 +3,7 @@ import { error, type Problem, warning } from '../../core/diagnostics.ts';
 import { isText } from '../../core/schema/column-type.ts';
 import { identifier } from '../../core/staging/sql.ts';
 import type { Workbench } from '../../core/staging/workbench.ts';
+import { beginLocking, swapsOf, underSchemaLock } from './bookkeeping.ts';
 import type { Loader } from './loader.ts';
 import {
   isVariable,
@@ -18,6 +19,7 @@ import {
 import { costsOf } from './script/costs.ts';
 import { type Script, writeScript } from './script/script.ts';
 import type { Shape } from './script/shape.ts';
+import { withSideTables } from './script/side-tables.ts';
 import type { Server } from './server.ts';
 import { display } from './sql.ts';
 
@@ -64,7 +66,8 @@ export async function review(
 ): Promise<Review> {
   const unusable = settingProblems(server.settings);
   if (unusable.length > 0) return { costs: {}, statements: [], notes: [], diagnostics: unusable.map(error) };
-  const script = await writeScript(server, await server.database(), change, ANY_TOKEN);
+  const database = await server.database();
+  const script = withSideTables(await writeScript(server, database, change, ANY_TOKEN), server.settings);
   const { shape, surroundings, preparation, staging, transaction, record, temporary } = script;
   const steps = await Promise.all(
     staging.map((step) =>
@@ -75,9 +78,12 @@ export async function review(
   return {
     costs: costsOf(shape, surroundings.additions),
     statements: [
-      ...preparation,
+      ...underSchemaLock(database, shape.storage.schema, preparation),
       ...steps.flatMap(({ statements }) => statements),
-      'BEGIN TRANSACTION',
+      ...beginLocking(
+        database,
+        swapsOf(shape).map(({ name }) => name),
+      ),
       ...transaction,
       record,
       'COMMIT',

@@ -1,5 +1,6 @@
-import type { Commit, Relation } from '../../../core/destination.ts';
+import type { Relation } from '../../../core/destination.ts';
 import { createIfMissing, DIGEST_LENGTH, deleteTombstones, ofTable, tombstoneTable } from '../bookkeeping.ts';
+import type { Settings } from '../connection.ts';
 import { createHeap, type Load, type LoadColumn } from '../load.ts';
 import { EXACT_COLLATION, qualified, text } from '../sql.ts';
 import type { Script } from './script.ts';
@@ -18,11 +19,9 @@ const DELETION = [
 const DELETE_LOG_COLUMNS =
   'Id BIGINT IDENTITY NOT NULL PRIMARY KEY, EntityName NVARCHAR(64) NULL, RecordId NVARCHAR(64) NULL, SinkDeleteTime DATETIME NULL, VersionNumber BIGINT NULL';
 
-export function withSideTables(
-  script: Script,
-  { tombstones, deletions }: Pick<Commit, 'tombstones' | 'deletions'>,
-): Script {
+export function withSideTables(script: Script, { delete_log }: Settings): Script {
   const { shape } = script;
+  const { tombstones, deletions } = shape.change;
   const { name } = shape.change.definition;
   const [preparation, transaction, loads] = [[...script.preparation], [...script.transaction], [] as Load[]];
   const staged = (purpose: string, columns: LoadColumn[], rows: Relation): string => {
@@ -43,7 +42,7 @@ export function withSideTables(
       `INSERT INTO ${stored} (table_name, digest, detail) SELECT ${text(name.table)}, digest, detail FROM ${put}`,
     );
   }
-  if (deletions) {
+  if (deletions && delete_log) {
     const log = { schema: name.schema, table: `${deletions.tablePrefix ?? ''}DeleteLog` };
     const rows = `(SELECT id::VARCHAR AS id, deleted_at, TRY_CAST(version AS BIGINT) AS version FROM ${deletions.rows} d)`;
     preparation.push(createIfMissing(shape.database, log, DELETE_LOG_COLUMNS));

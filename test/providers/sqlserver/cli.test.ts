@@ -58,15 +58,22 @@ describe.skipIf(unavailable)(`commands on SQL Server${unavailable ? ` (skipped: 
   });
 
   it('runs the statements that plan --sql shows, and writes none in the plan', async () => {
-    const p = await start(dataset('t', KEYED), { 't/1.jsonl': jsonl({ id: 1, x: 1 }, { id: 2, x: 2 }) });
-    const writing = /^(CREATE|ALTER|DROP|INSERT|UPDATE|DELETE|EXEC|GRANT|IF NOT EXISTS)/;
+    const blocks = dataset('t', KEYED, 'cursor = "v"', 'deleted_when = "gone"');
+    const p = await start(blocks, {
+      't/1.jsonl': jsonl({ id: 1, x: 1, v: 1 }, { id: 2, x: 2, v: 1 }, { id: 4, v: 1 }),
+    });
+    const later = [
+      { 't/2.jsonl': jsonl({ id: 2, x: 1.5, y: 'new', v: 2 }, { id: 3, x: 3, v: 2 }) },
+      { 't/3.jsonl': jsonl({ id: 4, v: 3, gone: true }) },
+    ];
+    const writing = /^(BEGIN|COMMIT|CREATE|ALTER|DROP|INSERT|UPDATE|DELETE|EXEC|GRANT|IF NOT EXISTS)/;
     const statements = watchStatements();
     const writes = (all: string[]) =>
       all
         .flatMap((statement) => statement.split(/; (?=DROP)/))
         .filter((statement) => writing.test(statement) && !statement.includes('#matching'))
         .map((statement) => statement.replace(/[0-9a-f]{12}_\d+/g, 'RUN'));
-    for (const next of [{ 't/2.jsonl': jsonl({ id: 2, x: 1.5, y: 'new' }, { id: 3, x: 3 }) }, {}]) {
+    for (const next of [...later, {}]) {
       statements.length = 0;
       const [planned] = (await p.plan('--sql')).exports;
       expect(writes(statements)).toEqual([]);
@@ -74,6 +81,7 @@ describe.skipIf(unavailable)(`commands on SQL Server${unavailable ? ` (skipped: 
       expect(writes(statements)).toEqual(writes(planned.statements));
       await p.deliver(next);
     }
+    expect(statements).toContainEqual(expect.stringMatching(/^INSERT INTO .*_sinkform_tombstones/));
     expect(await p.rows('t', 'id x y')).toEqual(['1|1|NULL', '2|1.5|new', '3|3|NULL']);
   });
 
