@@ -63,7 +63,8 @@ function windowOf({ window, since, until }: Query, fields: Fields, ledger: Ledge
 }
 
 function parseOrder(text: string, outputs: readonly Field[], fields: Fields | undefined): string {
-  const [, stem = text, direction = 'asc'] = named(outputs, text) ? [] : (/^(.*)[: ](asc|desc)$/is.exec(text) ?? []);
+  const isName = named(outputs, text) !== undefined || fields?.has(text);
+  const [, stem = text, direction = 'asc'] = isName ? [] : (/^(.*)[: ](asc|desc)$/is.exec(text) ?? []);
   const field = named(outputs, stem) ?? fields?.get(stem);
   if (!field) throw unknownName(stem, outputs, 'The result');
   return `${field.type.kind === 'timestamptz' ? ticksOf(field.sql, field.type) : field.sql} ${direction} NULLS LAST`;

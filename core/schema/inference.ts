@@ -1,6 +1,6 @@
 import { type ColumnType, type DeclaredType, isText } from './column-type.ts';
 import { clearlySpelled, NUMBER_FORMATS } from './read-number.ts';
-import { TIME_WITNESSES } from './read-time.ts';
+import { TIME_WITNESSES, VERSION } from './read-time.ts';
 import { type Reading, readingOf } from './reading.ts';
 import { isInteger, isNumber, isTemporal, NUMBER_TYPES, TEXT, type TypeSupport, wideningsOf } from './widening.ts';
 
@@ -148,7 +148,7 @@ export const OBSERVED = {
   longFraction: `${TIME_WITNESSES.iso}:[0-9]{2}[.,][0-9]{7}0*[1-9].*`,
   shortYear: TIME_WITNESSES.shortYear,
   shortList: '[1-9][0-9]*(,[1-9])?',
-  version: '[0-9]{4}\\.([1-9]\\.[0-9]{1,2}|[0-9]{1,2}\\.[1-9])',
+  version: VERSION,
   nullMarker: '(?i)\\(?null\\)?|n/?a|#n/a|na[nt]|none|nil|\\\\N|--?|\\?',
 };
 
@@ -185,11 +185,20 @@ function isUnproven(reading: Reading, candidates: readonly Candidate[], profile:
   return guessed && (spelling === 'point' || spelling === 'comma') && profile.seen[spelling] === 0;
 }
 
+/** Unless semicolons separate the fields, "1,2" may be a list, and 10.100.200 an address. */
+const mayBeCodes = ({ traits }: Question, { spelling, type }: Reading, { seen, values }: Profile): boolean =>
+  spelling === 'comma' && traits.csv !== 'semicolon' && (isInteger(type) || seen.shortList === values);
+
 /** The spelling that a field's values settle by themselves, which is evidence for the fields beside it. */
-export function provedSpelling(candidates: readonly Candidate[], profile: Profile): string | undefined {
+export function provedSpelling(
+  question: Question,
+  candidates: readonly Candidate[],
+  profile: Profile,
+): string | undefined {
   if (!profile.misfits.includes(0)) return undefined;
   const readings = holding(candidates, profile);
-  if (isUnproven(readings[0] as Reading, candidates, profile)) return undefined;
+  const best = readings[0] as Reading;
+  if (isUnproven(best, candidates, profile) || mayBeCodes(question, best, profile)) return undefined;
   const spellings = readings.map((reading) => spellingProved(reading, profile));
   const [first] = spellings;
   return first && !spellings.includes(RIVALS[first] ?? '') ? first : undefined;
@@ -245,9 +254,7 @@ export function decide(
     return decide(question, candidates, { ...profile, misfits }, evidence, support);
   }
   if (!rival) {
-    // Between commas, "1,2" may be a list and 10.100.200 an address, unless another column has decimal commas.
-    const mayBeCodes = isInteger(best.type) || profile.seen.shortList === profile.values;
-    const unlikely = evidence.has('point') || (mayBeCodes && !evidence.has('comma'));
+    const unlikely = evidence.has('point') || (mayBeCodes(question, best, profile) && !evidence.has('comma'));
     const inferredComma = mayBeText && spelling === 'comma' && csv !== 'semicolon';
     if (!inferredComma || !unlikely) return { reading: best, spelling };
     return { reading: readingOf(TEXT, support), nearly: { cause: 'separators' } };

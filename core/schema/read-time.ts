@@ -42,6 +42,9 @@ const LAYOUTS: Readonly<Record<string, readonly Layout[]>> = {
   mdy: [MONTH_FIRST, ...UNAMBIGUOUS],
 };
 
+/** A date with dots that is not padded, as version numbers are written. */
+export const VERSION = '[0-9]{4}\\.([1-9]\\.[0-9]{1,2}|[0-9]{1,2}\\.[1-9])';
+
 /** What a value looks like that needs each spelling. */
 export const TIME_WITNESSES = {
   iso: `${DATE}.*`,

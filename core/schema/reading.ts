@@ -2,7 +2,7 @@ import { canonicalText, widened } from '../staging/convert.ts';
 import { type ColumnType, type DeclaredType, engineType, isText } from './column-type.ts';
 import { bind, matches, utf16Length, when } from './expression.ts';
 import { readNumber } from './read-number.ts';
-import { inCalendar, readTime } from './read-time.ts';
+import { inCalendar, readTime, VERSION } from './read-time.ts';
 import { holdsAll, isNumber, isTemporal, lengthOf, storedType, type TypeSupport } from './widening.ts';
 
 /** One way to take a field's values into a column. */
@@ -18,7 +18,7 @@ export interface Reading {
   readonly cut?: boolean;
   /** A further condition on `$value`, from a live column that holds less than its type. */
   readonly fits?: string;
-  /** Nothing has settled what 1.234 means here, so such a value does not fit. */
+  /** Nothing has settled what 1.234 or 2024.1.5 means here, so such a value does not fit. */
   readonly wary?: boolean;
   /** Numbers and times in any but their common forms read as NULL, by far smaller SQL. */
   readonly commonOnly?: boolean;
@@ -129,7 +129,8 @@ function readTyped(cell: Cell, from: ColumnType, reading: Reading, support: Read
 export function readCell(cell: Cell, reading: Reading, support: ReadingSupport): string {
   if (reading.nothing) return `NULL::${engineType(reading.type)}`;
   const read = cell.type ? readTyped(cell, cell.type, reading, support) : readText(cell.sql, reading, support);
-  const value = reading.wary && !cell.type ? when(`NOT ${matches(cell.sql, POINT_OR_THOUSANDS)}`, read) : read;
+  const unsettled = isTemporal(reading.type) ? ` *${VERSION} *` : POINT_OR_THOUSANDS;
+  const value = reading.wary && !cell.type ? when(`NOT ${matches(cell.sql, unsettled)}`, read) : read;
   return reading.fits ? bind('stored', value, when(reading.fits.replaceAll('$value', 'stored'), 'stored')) : value;
 }
 

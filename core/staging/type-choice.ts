@@ -9,7 +9,7 @@ import {
   type Verdict,
 } from '../schema/inference.ts';
 import { type ReadingSupport, readingOf } from '../schema/reading.ts';
-import { isInteger, isNumber, storedType, TEXT } from '../schema/widening.ts';
+import { isInteger, isNumber, isTemporal, storedType, TEXT } from '../schema/widening.ts';
 import type { Part } from './input/model.ts';
 import { profileFields } from './profile.ts';
 import type { FilledSlot, Slot } from './slot.ts';
@@ -78,7 +78,7 @@ export class TypeChoice {
   #filled(): FilledSlot[] {
     const proofs = this.#entries.map(
       ({ slot, candidates, profile }) =>
-        slot.question.settledSpelling ?? (profile && provedSpelling(candidates, profile)),
+        slot.question.settledSpelling ?? (profile && provedSpelling(slot.question, candidates, profile)),
     );
     const proved = [...new Set(proofs)].filter((spelling) => spelling !== undefined);
     return this.#entries.map(({ slot, candidates, profile, final }, index) => {
@@ -97,7 +97,9 @@ export class TypeChoice {
       const { csv, mixed, jsonKinds } = slot.question.traits;
       // One file's decimal comma says nothing about the point in a file of another kind.
       const foreign = spelling === 'comma' && (jsonKinds?.has('number') || (mixed && !slot.question.format));
-      const reading = foreign || (unsettled && csv && csv !== 'comma') ? { ...taken, wary: true } : taken;
+      const isGuess = !final && !slot.question.format && startingType(slot.question) === undefined;
+      const localDates = isGuess && spelling !== undefined && isTemporal(taken.type);
+      const reading = foreign || localDates || (unsettled && csv && csv !== 'comma') ? { ...taken, wary: true } : taken;
       const chosen = Boolean(slot.question.fixed ?? mapped);
       const stays = slot.fits && (sameType(slot.fits.type, reading.type) || (isText(reading.type) && !chosen));
       return {

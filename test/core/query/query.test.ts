@@ -138,3 +138,13 @@ describe('downloads', () => {
     expect(() => prepareDownload('rows.xlsx')).toThrow('which format');
   });
 });
+
+test('a column whose name ends in "desc" is not taken for a direction, selected or not', () => {
+  const columns = ['id', 'Item', 'Item Desc'].map((name) => ({
+    name,
+    nativeType: 'string',
+    type: parseType('string'),
+  }));
+  const { request } = compileQuery({ select: ['id'], orderBy: ['Item Desc'] }, { ...table, columns }, undefined);
+  expect(request.columns).toEqual(['id', 'Item Desc']);
+});

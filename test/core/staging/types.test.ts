@@ -44,6 +44,8 @@ describe('inference', () => {
     ['1', '3000000000', 'int64'],
     ['1', '1.5', 'decimal(38,20)'],
     ['1', '007', 'string'],
+    ['2024.10.15', '2024.1.5', 'string'],
+    ['13/02/2024', '2024.1.5', 'string'],
     ['"1,2"', '"0,25"', 'decimal(38,20)'],
     ['2024-05-15', '2024-05-15T10:00:00Z', 'timestamp(6)'],
     ['', '7', 'int32'],
@@ -141,6 +143,13 @@ describe('local spellings', () => {
     ['b.jsonl', '{"id":2,"v":1.500}'],
   ])('the decimal comma of another file does not turn 1.500 in %s into thousands', async (name, content) => {
     expect((await outcome({ 'a.csv': 'id;v\n1;2,5\n', [name]: content })).error).toMatch(/b\..*v = "1.500"/s);
+  });
+
+  test('columns that may be lists do not vouch for each other, but between semicolons', async () => {
+    expect((await outcome({ 'a.tsv': 'v\tw\n1,5\t1,2\n' })).rows).toEqual([['1,5', '1,2']]);
+    expect((await outcome({ 'a.csv': 'v,w\n10.100.200,1.100.200\n' })).rows).toEqual([['10.100.200', '1.100.200']]);
+    expect((await outcome({ 'a.tsv': 'v\tw\n1,5\t19,99\n' })).rows).toEqual([['1.5', '19.99']]);
+    expect((await outcome({ 'a.csv': 'v;w\n1,5;1,2\n' })).rows).toEqual([['1.5', '1.2']]);
   });
 
   test('one column settles the spelling of another', async () => {
