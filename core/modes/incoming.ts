@@ -102,24 +102,23 @@ export async function refuseDuplicates(
   });
 }
 
-/** Never wrongly true. Two keys with one hash only send the load the careful way. */
-async function hasUniqueKeys(
+/** An aggregate that counts distinct keys, and never too many. Two keys with one hash only send the load the careful way. */
+async function distinctKeys(
   workbench: Workbench,
   { key, hasInstances }: Layout,
   rows: Relation,
   count: number,
-): Promise<boolean> {
+): Promise<string> {
   const columns = hasInstances ? SPELLED_KEY : columnList(key.map(({ name }) => name));
-  let distinct = `count(DISTINCT hash(${columns}))`;
   if (count > MANY_ROWS && !hasInstances && key.length === 1 && key.every(({ type }) => isInteger(type))) {
     // Whole numbers that lie close together need only a bit each.
     const { low, high } = await workbench.one<Record<'low' | 'high', string>>(
       `SELECT min(${columns}) AS low, max(${columns}) AS high FROM ${rows}`,
     );
     if (BigInt(high) - BigInt(low) < Math.min(64 * count, MAX_KEY_BITS))
-      distinct = `bit_count(bitstring_agg(${columns}::BIGINT, ${low}, ${high}))`;
+      return `bit_count(bitstring_agg(${columns}::BIGINT, ${low}, ${high}))`;
   }
-  return Number((await workbench.one<{ keys: string }>(`SELECT ${distinct} AS keys FROM ${rows}`)).keys) === count;
+  return `count(DISTINCT hash(${columns}))`;
 }
 
 export async function describeIncoming(
@@ -148,13 +147,13 @@ export async function describeIncoming(
     (cursor.type.kind === 'timestamptz'
       ? `arg_max(${identifier(cursor.name)}, ${rankOf(cursor)})`
       : `max(${identifier(cursor.name)})`);
-  const [found, uniqueKeys] = await Promise.all([
-    workbench.one<Record<string, string | null>>(
-      `SELECT count_if(${DELETION}) AS deletes, count_if(${SUPERSEDED}) AS superseded, ${cursor && newest ? canonicalText(newest, cursor.type) : 'NULL'} AS highest,
-        ${flagText ? `min(${POSITION}) FILTER (${flag} IS NULL AND trim(${flagText}) <> '')` : 'NULL'} AS unclear FROM ${rows}`,
-    ),
-    layout.key.length === 0 || (!nesting && hasUniqueKeys(workbench, layout, marked, staged.count)),
-  ]);
+  const keys = layout.key.length === 0 || nesting ? '0' : await distinctKeys(workbench, layout, marked, staged.count);
+  const found = await workbench.one<Record<string, string | null>>(
+    `SELECT count_if(${DELETION}) AS deletes, count_if(${SUPERSEDED}) AS superseded, ${keys} AS keys,
+      ${cursor && newest ? canonicalText(newest, cursor.type) : 'NULL'} AS highest,
+      ${flagText ? `min(${POSITION}) FILTER (${flag} IS NULL AND trim(${flagText}) <> '')` : 'NULL'} AS unclear FROM ${rows}`,
+  );
+  const uniqueKeys = layout.key.length === 0 || Number(found.keys) === staged.count;
   if (found.unclear !== null) {
     throw new Failure({
       summary: 'A deletion flag is neither true nor false',
