@@ -84,7 +84,7 @@ export function ratioRow(work, pairs, measure, target) {
     work,
     unit(ours),
     unit(theirs),
-    ratio.toFixed(2),
+    ratio.toPrecision(3),
     target,
     `${Math.round(median(pairs.map(([a]) => a.memory)))} MB`,
   ];
